@@ -1,0 +1,1 @@
+"""The default settings, installed as fastdatax.conf."""

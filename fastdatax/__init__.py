@@ -1,0 +1,1 @@
+"""Moves large tables between databases and files, from DataX job files."""

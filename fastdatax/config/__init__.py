@@ -1,0 +1,1 @@
+"""Turns a job file and conf/ into one validated, typed job."""

@@ -1,0 +1,1 @@
+"""The connector contract, and the readers and writers that keep it."""

@@ -1,0 +1,44 @@
+"""Describes columns without pyarrow, which the job process never has to import."""
+
+from enum import Enum
+
+from msgspec import Struct, structs
+
+
+class Kind(Enum):
+    """How a column travels; `arrow_types` gives the Arrow type of each."""
+
+    BOOL = "bool"
+    INT8 = "int8"
+    INT16 = "int16"
+    INT32 = "int32"
+    INT64 = "int64"
+    UINT8 = "uint8"
+    UINT16 = "uint16"
+    UINT32 = "uint32"
+    UINT64 = "uint64"
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
+    DECIMAL = "decimal"
+    NUMBER = "number"  # any precision, as its text: "1.50", "1e3"
+    TEXT = "text"  # valid UTF-8
+    BYTES = "bytes"
+    DATE = "date"
+    DATETIME = "datetime"  # a wall clock with no zone
+    INSTANT = "instant"
+    DURATION = "duration"  # MySQL's TIME, which can be negative or pass 24 hours
+    OPAQUE = "opaque"  # the source's own encoding, for a writer of the same dialect
+
+
+class Column(Struct, frozen=True):
+    name: str
+    kind: Kind
+    precision: int = 0  # digits of a DECIMAL
+    scale: int = 0  # digits after the point, of a DECIMAL or of a time's seconds
+    dialect: str = ""  # the kind of source, such as "mysql"
+    native_type: str = ""  # the source's name for the type; with `dialect`, it defines the OPAQUE form
+    other_kinds: tuple[Kind, ...] = ()  # forms that the reader also delivers, if the writer asks
+
+    def preferring(self, kind: Kind) -> "Column":
+        """This column delivered as `kind` if the reader offers that, and otherwise as it is."""
+        return structs.replace(self, kind=kind) if kind in self.other_kinds else self

@@ -1,0 +1,190 @@
+"""What a connector is: typed options, capabilities, a Job and a Task.
+
+The Job runs once, in the job process, and moves no rows. A Task runs on one thread of a task group, and keeps
+its connection from one slice of the work to the next. What a Job hands to its Tasks must pickle.
+A Job's module does not import pyarrow: that would add a third to the time of a small job.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+
+from msgspec import Struct
+
+from fastdatax.connectors.columns import Column
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Consistency = Literal["snapshot", "lock", "none"]
+
+
+class Options(Struct, frozen=True, rename="camel"):
+    """A part of a job file. Every scalar arrives as text, and is converted to its field's type.
+
+    `__post_init__` may raise ValueError, which users see with the option's path.
+    """
+
+    # DataX options that have no effect here, and so draw no warning.
+    ignored: ClassVar[tuple[str, ...]] = ()
+
+
+class ColumnFormats(Options, frozen=True):
+    """`common.column`: how dates and bytes meet text. Patterns and zone names are Java's."""
+
+    datetime_format: str
+    date_format: str
+    time_format: str
+    extra_formats: tuple[str, ...]
+    time_zone: str
+    encoding: str
+
+
+class Capabilities(Struct, frozen=True):
+    connects: bool = False  # each Task holds one database connection
+    publishes_in_post: bool = False  # a writer whose rows stay invisible unless the job succeeds
+
+
+class JobContext(Struct, frozen=True):
+    formats: ColumnFormats
+    consistency: Consistency
+    inform: Callable[[str], None]
+    warn: Callable[[str], None]
+
+
+class Source(Struct, frozen=True):
+    """What a reader will deliver."""
+
+    columns: tuple[Column, ...]
+    sorted: bool = False  # the user asked for an order
+    # Sets of column positions that no two rows share.
+    unique_keys: tuple[frozenset[int], ...] = ()
+
+
+class Intake(Struct, frozen=True):
+    """How a writer takes the source."""
+
+    columns: tuple[Column, ...]  # the source's, each in the form that the writer picked
+    order_reason: str = ""  # why rows must arrive in the source's order, if they must
+    slice_count: int | None = None  # several targets, one for each of the reader's slices
+
+
+class Slice(Struct, frozen=True):
+    """One task's share of the work."""
+
+    work: Any = None
+    resource: str | None = None  # usually the host; slices of one resource are spread over the groups
+
+
+class ReadPlan(Struct, frozen=True):
+    settings: Any  # for every Task
+    slices: Sequence[Slice]  # at least one; with fewer than channels, each is fanned out to several writers
+    consistent: bool = True  # each table is read as of one moment
+    expected_rows: int | None = None  # a cheap estimate, for the time left
+    # The setting that would read faster, as a sentence, for when the source is the bottleneck.
+    advice: str = ""
+
+
+class WritePlan(Struct, frozen=True):
+    settings: Any
+    slices: Sequence[Slice]  # one for each of the reader's
+
+
+class ConnectorJob(ABC):
+    options_type: ClassVar[type[Options]]
+    capabilities: ClassVar[Capabilities] = Capabilities()
+
+    @abstractmethod
+    def __init__(self, options: Any, context: JobContext) -> None:
+        """Opens nothing."""
+
+    @abstractmethod
+    def destroy(self) -> None:
+        """Closes what is open and removes unpublished output. Runs last, however far the job got."""
+
+
+class ReaderJob(ConnectorJob):
+    @abstractmethod
+    def init(self) -> Source:
+        """Checks the source and describes it. Changes nothing, and leaves no transaction open."""
+
+    @abstractmethod
+    def split(self, channels: int, intake: Intake) -> ReadPlan:
+        """Changes nothing. An `order_reason` means one slice, unless the job itself asks for more."""
+
+
+class WriterJob(ConnectorJob):
+    @abstractmethod
+    def init(self, source: Source) -> Intake:
+        """Checks all that can be checked before `prepare`. Changes nothing."""
+
+    @abstractmethod
+    def prepare(self) -> Intake:
+        """Takes the destructive first step, such as preSql, and answers for the target as it is then."""
+
+    @abstractmethod
+    def split(self, count: int) -> WritePlan:
+        """Changes nothing; `fastdatax plan` calls it without `prepare`."""
+
+    @abstractmethod
+    def post(self) -> None:
+        """Runs only when every row has arrived."""
+
+
+class Activity(Enum):
+    """What a channel's threads spend their time on."""
+
+    READING = "reading"
+    DECODING = "decoding"
+    THROTTLED = "throttled"
+    RING_FULL = "ring full"
+    RING_EMPTY = "ring empty"
+    ENCODING = "encoding"
+    WRITING = "writing"
+
+
+class TaskContext(Protocol):
+    """A Task's link to the engine, for use on the Task's own thread."""
+
+    @property
+    def batch_bytes(self) -> int:
+        """The size at which a reader should end a batch."""
+
+    def switch(self, activity: Activity) -> None:
+        """Books the time from now on. A reader is called as READING, a writer as WRITING."""
+
+    def committed(self, rows: int) -> None:
+        """Counts rows that the target has taken for good."""
+
+    def reject(self, values: Sequence[object], reason: str) -> None:
+        """Counts and saves a row that cannot arrive exactly. A reader leaves it out of its batches."""
+
+    def tally(self, event: str, count: int) -> None:
+        """Counts something for the report, such as "zero_dates_as_null"."""
+
+
+class ConnectorTask(ABC):
+    @abstractmethod
+    def __init__(self, settings: Any, context: TaskContext) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Ends a Task that succeeded, and may still fail the job. After a failure the process just exits."""
+
+
+class ReaderTask(ConnectorTask):
+    @abstractmethod
+    def read(self, work: Any) -> Iterator[pa.RecordBatch]:
+        """Yields a slice's rows in `arrow_schema(intake.columns)`. A batch's memory may be reused for the next."""
+
+
+class WriterTask(ConnectorTask):
+    @abstractmethod
+    def write(self, work: Any, batches: Iterator[pa.RecordBatch]) -> None:
+        """Takes this channel's share of a slice. By the end of `close`, each row is committed or rejected.
+
+        Batches are not empty. They lie in shared memory: copy what you keep past the next one.
+        """

@@ -1,0 +1,91 @@
+"""What the engine tells its caller, while a job runs and when it has ended."""
+
+from typing import Protocol
+
+from msgspec import Struct, field
+
+from fastdatax.connectors.contract import Activity
+from fastdatax.errors import FastdataxError
+
+
+class Counts(Struct, frozen=True):
+    records_read: int = 0  # dirty and filtered ones included
+    records_written: int = 0
+    records_dirty: int = 0
+    records_filtered: int = 0
+    bytes: int = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+
+class Span(Struct, frozen=True, array_like=True):
+    """A stretch of time, on the clock of `time.monotonic`."""
+
+    name: str
+    start: float
+    end: float
+
+
+class ThreadStats(Struct, frozen=True):
+    """The totals so far of a channel's reader or writer. Under fan-out, some channels have no reader."""
+
+    pid: int
+    channel: int
+    side: str  # "reader" or "writer"
+    counts: Counts
+    seconds: dict[Activity, float]
+    cpu_seconds: float
+    tallies: dict[str, int]
+
+
+class GroupStats(Struct):
+    pid: int
+    host: str
+    channels: int
+    tasks: int  # dealt to the group; once all are done, those that it ran
+    cpu_seconds: float = 0.0
+    peak_rss: int = 0  # bytes
+
+
+class Progress(Struct, frozen=True):
+    seconds: float  # since the job began
+    phase: str  # init, prepare, split, schedule, post or destroy
+    counts: Counts
+    tasks: int
+    tasks_done: int
+    expected_rows: int | None  # an estimate, which may be too low
+    threads: list[ThreadStats]
+    group_pids: list[int]
+
+
+class Outcome(Struct):
+    started: float  # on the clock of `time.monotonic`
+    seconds: float = 0.0
+    error: FastdataxError | None = None
+    counts: Counts = Counts()
+    channels: int = 0
+    tasks: int = 0
+    groups: list[GroupStats] = field(default_factory=list)
+    consistent: bool = True
+    rejected_file: str | None = None
+    tallies: dict[str, int] = field(default_factory=dict)
+    phases: list[Span] = field(default_factory=list)  # with several `content` entries, names repeat
+    threads: list[ThreadStats] = field(default_factory=list)
+    # Only when tracing: each thread's activities, by (pid, channel, side). A long job's are cut off.
+    spans: dict[tuple[int, int, str], list[Span]] = field(default_factory=dict)
+    speed_limits: list[str] = field(default_factory=list)  # the settings that throttle, by their full names
+    source_advice: str = ""  # the reader's sentence on how to read faster
+
+
+class Observer(Protocol):
+    """Hears from a running job. No text that it gets holds a password."""
+
+    def inform(self, text: str) -> None:
+        """Called on any thread."""
+
+    def warn(self, text: str) -> None:
+        """Called on any thread."""
+
+    def progress(self, progress: Progress) -> None:
+        """Called about ten times a second, on the thread that runs the job."""

@@ -1,0 +1,57 @@
+"""The errors that users see. They cross processes, so each one pickles."""
+
+
+class FastdataxError(Exception):
+    """Ends the job. `cause` holds the server's own diagnostics where there are any."""
+
+    code = "failed"
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.remedy}" if self.remedy else self.cause
+
+
+class ConfigError(FastdataxError):
+    """The job asks for something that is wrong or does not exist."""
+
+    code = "config"
+
+
+class ConnectError(FastdataxError):
+    """A server cannot be reached, refuses the login, or drops the connection."""
+
+    code = "connect"
+
+
+class ReadError(FastdataxError):
+    code = "read"
+
+
+class WriteError(FastdataxError):
+    code = "write"
+
+
+class RetryableError(WriteError):
+    """The target rolled the open transaction back, so writing it again is safe."""
+
+    code = "retryable"
+
+
+class RejectedRowsError(FastdataxError):
+    """More rows were rejected than `errorLimit` allows."""
+
+    code = "error-limit"
+
+
+class EngineError(FastdataxError):
+    """A task group died, or fastdatax met a fault of its own or of the machine."""
+
+    code = "engine"
+
+
+class InterruptError(FastdataxError):
+    code = "interrupted"

@@ -1,0 +1,1 @@
+"""Presents a job: progress, summary, JSON report and profile."""
