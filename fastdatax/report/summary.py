@@ -1,0 +1,65 @@
+"""How a job ended: a few lines for people, and the `--report` JSON for programs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
+
+from fastdatax.engine.stats import Outcome
+from fastdatax.report.text import counted, duration, printable, size
+
+if TYPE_CHECKING:
+    from fastdatax.report.profile import Profile
+
+
+def summary_text(outcome: Outcome) -> str:
+    """Has no final newline, and leaves the error to the caller."""
+    counts = outcome.counts
+    ending = f"{'Stopped after' if outcome.error else 'Done in'} {duration(outcome.seconds)}"
+    rows = f"{counted(counts.records_read, 'row')} read, {counts.records_written:,} written"
+    rows += f", {counts.records_dirty:,} rejected"
+    if counts.records_filtered:
+        rows += f", {counts.records_filtered:,} filtered"
+    lines = [f"{ending}: {rows}."]
+    if outcome.channels and outcome.seconds:
+        lines.append(
+            f"{size(counts.bytes)} at {counts.records_read / outcome.seconds:,.0f} rows/s"
+            f" ({size(counts.bytes / outcome.seconds)}/s); {counted(outcome.tasks, 'task')},"
+            f" {counted(outcome.channels, 'channel')}, {counted(len(outcome.groups), 'task group')}."
+        )
+    if not outcome.consistent:
+        lines.append("The source was not read as of one moment.")
+    lines += [f"{event.replace('_', ' ')}: {count:,}" for event, count in sorted(outcome.tallies.items())]
+    if outcome.rejected_file:
+        lines.append(f"Rejected rows: {outcome.rejected_file}")
+    return printable("\n".join(lines))
+
+
+def report_json(outcome: Outcome, profile: Profile | None) -> bytes:
+    import orjson
+
+    error = outcome.error
+    report = {
+        "status": "failed" if error else "succeeded",
+        "error": {"code": error.code, "message": str(error)} if error else None,
+        **asdict(outcome.counts),
+        "seconds": outcome.seconds,
+        "channels": outcome.channels,
+        "tasks": outcome.tasks,
+        "task_groups": [asdict(group) for group in outcome.groups],
+        "consistent": outcome.consistent,
+        "rejected_file": outcome.rejected_file,
+        "tallies": outcome.tallies,
+        **(profile.report_fields() if profile else {}),
+    }
+    return orjson.dumps(_encodable(report), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _encodable(value: object) -> object:
+    """Spells out the lone surrogates that stand for bytes of a path or message that are not UTF-8."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    return value
