@@ -2,6 +2,8 @@ import pytest
 
 from tests.jobs import Cli
 
+pytest_plugins = ["tests.mysql.server"]
+
 
 @pytest.fixture
 def cli(tmp_path):

@@ -1,0 +1,188 @@
+"""Logs in to MySQL and MariaDB, and runs small statements."""
+
+import ssl
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import pymysql
+from pymysql.constants import CLIENT, CR, ER
+
+from fastdatax.connectors.mysql.url import Address, MysqlUrl, TlsMode
+from fastdatax.errors import ConfigError, ConnectError, FastdataxError
+
+if TYPE_CHECKING:
+    _Driver = Any  # PyMySQL's stubs leave out the handshake's steps
+else:
+    _Driver = pymysql.Connection
+
+_UTF8 = (
+    "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection = "
+    "IF(@@character_set_connection = 'utf8mb4', @@collation_connection, 'utf8mb4_general_ci')"
+)
+_ER_SECURE_TRANSPORT_REQUIRED = 3159
+_LOGIN_REMEDIES = {
+    ER.ACCESS_DENIED_ERROR: "Check username and password, and that the account may connect from this host.",
+    ER.DBACCESS_DENIED_ERROR: "Check the database name in jdbcUrl, and the account's grants on it.",
+    ER.BAD_DB_ERROR: "Check the database name in jdbcUrl.",
+    ER.CON_COUNT_ERROR: "Lower job.setting.speed.channel, or raise the server's max_connections.",
+    ER.TOO_MANY_USER_CONNECTIONS: "Lower job.setting.speed.channel, or raise max_user_connections.",
+    ER.USER_LIMIT_REACHED: "Lower job.setting.speed.channel, or raise the account's limit.",
+    _ER_SECURE_TRANSPORT_REQUIRED: "Put sslMode=REQUIRED in jdbcUrl.",
+}
+_LOST = {0, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN, 1927}  # 1927: killed, on MariaDB
+
+
+class Connection(_Driver):  # type: ignore[misc]
+    """A PyMySQL connection in autocommit that speaks utf8mb4. Its methods raise `pymysql.Error`."""
+
+    def __init__(self, url: MysqlUrl, address: Address) -> None:
+        self.url = url
+        self.address = address
+        super().__init__(
+            host=address.host,
+            port=address.port,
+            user=url.username,
+            password=url.password.encode(),
+            database=url.database or None,
+            charset="utf8mb4",
+            autocommit=True,
+            client_flag=CLIENT.MULTI_STATEMENTS if url.multi_statements else 0,
+            ssl_disabled=True,  # decided once the server has said what it offers
+            connect_timeout=url.connect_seconds,
+            read_timeout=url.connect_seconds,
+            write_timeout=url.connect_seconds,
+        )
+        self._read_timeout = self._write_timeout = self._current_timeout = url.socket_seconds
+        self._sock.settimeout(url.socket_seconds)
+
+    @property
+    def is_mariadb(self) -> bool:
+        return "mariadb" in self.server_version.lower()
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        """Runs `sql` verbatim, to its last statement, and returns the rows of the first."""
+        with self.cursor() as cursor:
+            cursor.execute(sql)
+            return list(cursor.fetchall())
+
+    def restore_utf8(self) -> None:
+        """Undoes a change of character set by the user's statements."""
+        self.run(_UTF8)
+
+    def _request_authentication(self) -> None:
+        if self.url.tls is not TlsMode.DISABLED and self.server_capabilities & CLIENT.SSL:
+            self.ssl = True
+            self.ctx = _tls_context(self.url.tls, self.url.ca_file)
+            self.client_flag |= CLIENT.SSL
+        elif self.url.tls not in (TlsMode.DISABLED, TlsMode.PREFERRED):
+            raise ConnectError(
+                f"The server at {self.address} does not offer TLS, and jdbcUrl requires it",
+                "Turn TLS on at the server, or put sslMode=PREFERRED in jdbcUrl.",
+            )
+        super()._request_authentication()
+
+
+def connect(url: MysqlUrl, session: Iterable[str] = ()) -> Connection:
+    """Logs in at the first address that lets us, then applies `sessionVariables` and `session`."""
+    connection = _log_in(url)
+    statements = [f"SET {url.session_variables}"] if url.session_variables else []
+    statements += [statement for statement in session if statement.strip()]
+    for statement in statements:
+        try:
+            connection.run(statement)
+            connection.restore_utf8()
+        except pymysql.Error as error:
+            connection.close()
+            raise ConfigError(
+                f"The session statement {statement!r} failed: {describe(error)}",
+                "Correct it in `session`, or in jdbcUrl's sessionVariables.",
+            ) from None
+    return connection
+
+
+def error_code(error: pymysql.Error) -> int:
+    """The server's or the driver's error number."""
+    return error.args[0] if error.args and isinstance(error.args[0], int) else -1
+
+
+def describe(error: pymysql.Error) -> str:
+    if error_code(error) > 0:
+        return f"{error.args[1]} (error {error.args[0]})"
+    return "the connection is closed" if error_code(error) == 0 else str(error)
+
+
+def is_lost(error: pymysql.Error) -> bool:
+    """Whether the connection ended with this error."""
+    return error_code(error) in _LOST
+
+
+def quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _log_in(url: MysqlUrl) -> Connection:
+    if not url.username:
+        raise ConfigError("No user is named for MySQL", "Set `username`.")
+    failures = []
+    for address in url.addresses:
+        try:
+            return Connection(url, address)
+        except ConnectError as error:
+            failures.append(error)
+        except FastdataxError:
+            raise
+        except Exception as error:  # PyMySQL lets anything out when the peer is not a MySQL server
+            failures.append(_login_failure(url, address, error))
+    raise ConnectError("; ".join(failure.cause for failure in failures), failures[0].remedy)
+
+
+def _login_failure(url: MysqlUrl, address: Address, error: Exception) -> ConnectError:
+    cause = getattr(error, "original_exception", None) or error.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return ConnectError(
+            f"The certificate of {address} is not trusted: {cause.verify_message}",
+            "Name its authority with sslCa=/path/ca.pem in jdbcUrl, and use a host name that it lists.",
+        )
+    if isinstance(cause, ssl.SSLError):
+        return ConnectError(
+            f"TLS with {address} failed: {cause.reason or cause}",
+            "The server needs TLS 1.2 or later. To connect unencrypted, put sslMode=DISABLED in jdbcUrl.",
+        )
+    if isinstance(cause, TimeoutError):
+        return ConnectError(
+            f"No MySQL server at {address} answered within {url.connect_seconds:g} s",
+            "Check the host and port in jdbcUrl and any firewall, or raise its connectTimeout.",
+        )
+    if isinstance(cause, ImportError):
+        return ConnectError(
+            f"The account {url.username!r} at {address} logs in with ed25519",
+            "Install that with: pip install 'fastdatax[ed25519]'",
+        )
+    check_address = "Check the host and port in jdbcUrl, and that the server is running."
+    if isinstance(cause, OSError):
+        return ConnectError(f"Cannot connect to {address}: {cause.strerror or cause}", check_address)
+    if isinstance(error, pymysql.Error) and error_code(error) > 0 and not is_lost(error):
+        remedy = _LOGIN_REMEDIES.get(error_code(error), "")
+        return ConnectError(f"The server at {address} refused the login: {describe(error)}", remedy)
+    return ConnectError(f"The peer at {address} did not complete a MySQL login", check_address)
+
+
+@cache
+def _tls_context(mode: TlsMode, ca_file: str) -> ssl.SSLContext:
+    # Not create_default_context, which takes tens of milliseconds to load authorities that few jobs use.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = mode is TlsMode.VERIFY_IDENTITY
+    if mode in (TlsMode.PREFERRED, TlsMode.REQUIRED):
+        context.verify_mode = ssl.CERT_NONE
+    elif ca_file:
+        try:
+            context.load_verify_locations(ca_file)
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot load the CA file {ca_file}: {error.strerror}",
+                "Name a PEM file with jdbcUrl's sslCa.",
+            ) from None
+    else:
+        context.load_default_certs()
+    return context
