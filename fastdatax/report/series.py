@@ -1,0 +1,47 @@
+"""Turns a profile's samples into values over time."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from fastdatax.connectors.contract import Activity
+from fastdatax.engine.stats import ThreadStats
+from fastdatax.report.findings import Process, Profile
+
+Series = list[tuple[float, float, float]]  # from and to, in seconds of the job, and the value in between
+
+
+def throughput(profile: Profile, count: str) -> Series:
+    totals = [(sample.seconds, getattr(sample.counts, count)) for sample in profile.samples]
+    return _rates([(0.0, 0.0), *totals])
+
+
+def cpu(profile: Profile, process: Process) -> Series:
+    """In cores."""
+    pid = process.pid
+    return _rates((s.seconds, s.usage[pid].cpu_seconds) for s in profile.samples if pid in s.usage)
+
+
+def memory(profile: Profile, process: Process) -> Series:
+    pid = process.pid
+    sizes = [(s.seconds, s.usage[pid].rss) for s in profile.samples if pid in s.usage]
+    return [(start, end, rss) for (start, rss), (end, _) in pairwise(sizes)]
+
+
+def activity_share(profile: Profile, thread: ThreadStats, activities: Iterable[Activity]) -> Series:
+    """The part of its time that a thread spent on any of the activities."""
+    key = (thread.pid, thread.channel, thread.side)
+    booked = [(sample.seconds, sample.activities.get(key, {})) for sample in profile.samples]
+    series = []
+    for (start, before), (end, after) in pairwise(booked):
+        spent = {activity: seconds - before.get(activity, 0.0) for activity, seconds in after.items()}
+        if (total := sum(spent.values())) > 0:
+            series.append((start, end, sum(spent.get(activity, 0.0) for activity in activities) / total))
+    return series
+
+
+def _rates(totals: Iterable[tuple[float, float]]) -> Series:
+    return [
+        (start, end, (after - before) / (end - start))
+        for (start, before), (end, after) in pairwise(totals)
+        if end > start
+    ]

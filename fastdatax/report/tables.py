@@ -1,0 +1,48 @@
+"""A profile's tables as plain text cells, for the terminal and the page."""
+
+from msgspec import Struct
+
+from fastdatax.report.findings import ACTIVITIES, Profile, rows_moved
+from fastdatax.report.text import duration, size
+from fastdatax.report.verdict import phase_seconds
+
+
+class Table(Struct, frozen=True):
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def tables(profile: Profile) -> list[Table]:
+    built = [_phases(profile), _processes(profile), _side(profile, "reader"), _side(profile, "writer")]
+    return [table for table in built if table.rows]
+
+
+def _phases(profile: Profile) -> Table:
+    phases = phase_seconds(profile.outcome)
+    total = sum(phases.values()) or 1.0
+    rows = [[name, duration(seconds), f"{seconds / total:.0%}"] for name, seconds in phases.items()]
+    return Table("Phases", ["Phase", "Time", "Share"], rows)
+
+
+def _processes(profile: Profile) -> Table:
+    rows = [
+        [process.name, str(process.pid), duration(process.cpu_seconds), size(process.peak_rss)]
+        for process in profile.processes
+    ]
+    return Table("Processes", ["Process", "PID", "CPU", "Peak memory"], rows)
+
+
+def _side(profile: Profile, side: str) -> Table:
+    rows = [
+        [
+            str(thread.channel),
+            f"{rows_moved(thread):,}",
+            *(duration(thread.seconds.get(activity, 0.0)) for activity in ACTIVITIES[side]),
+            duration(thread.cpu_seconds),
+        ]
+        for thread in profile.threads
+        if thread.side == side
+    ]
+    activities = [activity.value.capitalize() for activity in ACTIVITIES[side]]
+    return Table(f"{side.capitalize()}s", ["Channel", "Rows", *activities, "CPU"], rows)

@@ -1,0 +1,174 @@
+"""Names what held a job back, and the setting that would change it.
+
+A reader and its writers work at the same time, so the side with the busiest thread sets the pace, and the
+other side waits for it on the ring. Within that side, the activity that took most of the time is the cause.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from fastdatax.connectors.contract import Activity
+from fastdatax.engine.stats import Outcome, ThreadStats
+from fastdatax.report.text import counted, duration
+
+Bottleneck = Literal["source", "target", "throttle", "cpu"]
+
+_CHANNELS = "job.setting.speed.channel"
+_GROUP_SIZE = "core.container.taskGroup.channel"
+
+_WORK = (Activity.READING, Activity.DECODING, Activity.THROTTLED, Activity.ENCODING, Activity.WRITING)
+_CODECS = (Activity.DECODING, Activity.ENCODING)
+
+_TELLING_SECONDS = 0.25  # less work than this drowns in start-up
+_BINDING_LIMIT = 0.25  # of the readers' working time
+_SATURATED = 0.8  # of the time of a thread or of all cores
+_SPARE_CORES = 0.5
+_UNEVEN = 0.6  # the mean thread's work against the busiest one's
+
+_SLOW_PHASES: dict[str, tuple[Bottleneck, str, str]] = {
+    "init": (
+        "source",
+        "Connecting to both ends and checking them",
+        "Look for a slow login, a locked table, or a querySql that is slow to give its first row.",
+    ),
+    "prepare": (
+        "target",
+        "Preparing the target",
+        "Look at the writer's preSql and for locks on the target. TRUNCATE is quicker than DELETE.",
+    ),
+    "split": (
+        "source",
+        "Splitting the source into tasks",
+        "Index the columns in the reader's splitPk and where.",
+    ),
+    "post": ("target", "Finishing the target", "Look at the writer's postSql and for locks on the target."),
+}
+
+
+class Verdict(Struct, frozen=True):
+    bottleneck: Bottleneck
+    evidence: str
+    advice: str
+    conclusive: bool = True
+
+    @property
+    def headline(self) -> str:
+        return f"Bottleneck: {self.bottleneck}" if self.conclusive else "Too short to show a bottleneck"
+
+
+def phase_seconds(outcome: Outcome) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for phase in outcome.phases:
+        totals[phase.name] = totals.get(phase.name, 0.0) + phase.end - phase.start
+    return totals
+
+
+def judge(outcome: Outcome, cores: int, idle_cores: float | None) -> Verdict:
+    phases = phase_seconds(outcome)
+    busiest = max(outcome.threads, key=_working, default=None)
+    longest_work = _working(busiest) if busiest else 0.0
+
+    slow_phase = max(_SLOW_PHASES, key=lambda name: phases.get(name, 0.0))
+    if phases.get(slow_phase, 0.0) > max(phases.get("schedule", 0.0), _TELLING_SECONDS):
+        bottleneck, what, advice = _SLOW_PHASES[slow_phase]
+        evidence = f"{what} took {duration(phases[slow_phase])} of the job's {duration(outcome.seconds)}."
+        return Verdict(bottleneck, evidence, advice)
+    if busiest is None or longest_work < _TELLING_SECONDS:
+        evidence = f"No channel worked for as long as {duration(_TELLING_SECONDS)}, so start-up set the time."
+        advice = "Fix the error, then profile again." if outcome.error else "Profile a job with more rows."
+        return Verdict("cpu", evidence, advice, conclusive=False)
+
+    moving = max(phases.get("schedule", 0.0), longest_work)
+    side = [thread for thread in outcome.threads if thread.side == busiest.side]
+    verdict = _judge_side(outcome, side, _Machine(cores, idle_cores, _cpu(outcome.threads) / moving))
+    evidence = f"{verdict.evidence} The busiest one worked for {duration(longest_work)}"
+    evidence += f" of the {duration(moving)} in which rows moved."
+    if _spent(side, _WORK) < _UNEVEN * longest_work * len(side):
+        evidence += " The others had much less to do."
+    return Verdict(verdict.bottleneck, evidence, verdict.advice)
+
+
+class _Machine(Struct, frozen=True):
+    cores: int
+    idle: float | None
+    ours: float  # the cores that the channels kept busy
+
+    @property
+    def has_spare_cores(self) -> bool:
+        return (self.cores - self.ours if self.idle is None else self.idle) >= _SPARE_CORES
+
+    @property
+    def is_filled_by_us(self) -> bool:
+        return self.ours >= _SATURATED * self.cores
+
+
+def _judge_side(outcome: Outcome, side: list[ThreadStats], machine: _Machine) -> Verdict:
+    work = _spent(side, _WORK)
+    reads = side[0].side == "reader"
+
+    def share(seconds: float, doing: str) -> str:
+        return (
+            f"{'Readers' if reads else 'Writers'} spent {seconds / work:.0%} of their working time {doing}."
+        )
+
+    throttled = _spent(side, [Activity.THROTTLED])
+    if throttled >= _BINDING_LIMIT * work:
+        limits = " and ".join(outcome.speed_limits) or "the speed limit"
+        return Verdict("throttle", share(throttled, "held by a speed limit"), f"Raise or remove {limits}.")
+
+    codec = _spent(side, _CODECS)
+    outside = work - codec - throttled
+    if machine.is_filled_by_us:
+        evidence = f"The channels kept {machine.ours:.1f} of {counted(machine.cores, 'core')} busy."
+        return Verdict("cpu", evidence, _cpu_advice(outcome, side, machine))
+    if codec >= outside:
+        evidence = share(codec, "decoding" if reads else "encoding")
+        return Verdict("cpu", evidence, _cpu_advice(outcome, side, machine))
+
+    if reads:
+        advice = outcome.source_advice or (
+            f"Raise {_CHANNELS} if the source has capacity to spare; otherwise tune the query or its indexes."
+        )
+        return Verdict("source", share(outside, "reading from the source"), advice + _crowding(machine))
+    advice = (
+        f"Look for locks, triggers and indexes on the target. If it has capacity to spare, raise {_CHANNELS}"
+        " or the writer's batchSize."
+    )
+    return Verdict("target", share(outside, "writing to the target"), advice + _crowding(machine))
+
+
+def _cpu_advice(outcome: Outcome, side: list[ThreadStats], machine: _Machine) -> str:
+    if machine.is_filled_by_us or not machine.has_spare_cores:
+        advice = f"Run on more cores and raise {_CHANNELS} to match, or copy fewer columns."
+        return advice + _crowding(machine)
+    # Threads that compute but get little CPU while cores are idle are queueing for their interpreter's lock.
+    shares_a_process = max(Counter(thread.pid for thread in side).values()) > 1
+    if shares_a_process and _cpu(side) < _SATURATED * _spent(side, _CODECS):
+        return f"Lower {_GROUP_SIZE}, so that the channels run in more processes."
+    if side[0].side == "reader" and len(side) < outcome.channels and outcome.source_advice:
+        return outcome.source_advice
+    return f"Cores were idle: raise {_CHANNELS}."
+
+
+def _crowding(machine: _Machine) -> str:
+    if machine.has_spare_cores or machine.is_filled_by_us:
+        return ""
+    return (
+        f" This host had no core to spare: the channels used {machine.ours:.1f} of {machine.cores}, and other"
+        " processes, such as a local database, used the rest."
+    )
+
+
+def _spent(threads: Iterable[ThreadStats], activities: Iterable[Activity]) -> float:
+    return sum(thread.seconds.get(activity, 0.0) for thread in threads for activity in activities)
+
+
+def _working(thread: ThreadStats) -> float:
+    return _spent([thread], _WORK)
+
+
+def _cpu(threads: Iterable[ThreadStats]) -> float:
+    return sum(thread.cpu_seconds for thread in threads)
