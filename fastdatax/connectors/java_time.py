@@ -1,0 +1,143 @@
+"""Java's date patterns and zone names, as job files spell them. Each keeps its meaning or is refused."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+
+from fastdatax.errors import ConfigError
+
+_TOKEN = r"([A-Za-z])\1*|''|'(?:[^']|'')+'|[^A-Za-z']"
+_OFFSET_ZONE = r"GMT([+-])(\d{1,2}?)(?::?([0-5]\d))?"
+# Month and day names are left out: they depend on the locale of the JVM that the job was written for.
+_STRFTIME = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MM": "%m",
+    "M": "%-m",
+    "dd": "%d",
+    "d": "%-d",
+    "HH": "%H",
+    "H": "%-H",
+    "hh": "%I",
+    "h": "%-I",
+    "mm": "%M",
+    "m": "%-M",
+    "ss": "%S",
+    "s": "%-S",
+    "SSS": "%3f",
+}
+_OFFSET_FIELDS = ("Z", "X", "XX", "XXX")
+_TWO_DIGIT_YEARS_BACK = 80
+
+
+class DatePattern:
+    """A SimpleDateFormat pattern. Without `SSS`, the seconds carry their fraction, so that none is lost."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self._tokens = [match[0] for match in re.finditer(_TOKEN, pattern)]
+        if "".join(self._tokens) != pattern:
+            raise ConfigError(f"The date pattern {pattern!r} has an unclosed quote")
+        self._fields = [token for token in self._tokens if _is_field(token)]
+        self._allow_only(*_STRFTIME, *_OFFSET_FIELDS)
+
+    def strftime(self) -> str:
+        """The pattern for polars, to print a wall clock."""
+        self._allow_only(*_STRFTIME)
+        return "".join(
+            _STRFTIME[token] + ("%.f" if self._carries_fraction(token) else "")
+            if _is_field(token)
+            else _literal(token).replace("%", "%%")
+            for token in self._tokens
+        )
+
+    def parse(self, text: str) -> datetime:
+        """The moment that the whole text spells, with a zone only if the pattern has one."""
+        match = re.fullmatch(self._regex(), text, re.ASCII)
+        if not match:
+            raise ValueError(f"{text!r} does not match the date pattern {self.pattern!r}")
+        found = {field[0]: value for field, value in zip(self._fields, match.groups(), strict=True)}
+        try:
+            return self._moment(found)
+        except ValueError as error:
+            raise ValueError(f"{text!r} is not a date: {error}") from None
+
+    def _allow_only(self, *supported: str) -> None:
+        for field in self._fields:
+            if field not in supported:
+                raise ConfigError(
+                    f"{field!r} in the date pattern {self.pattern!r} is not supported",
+                    f"Use {', '.join(supported)}, and put other letters in single quotes.",
+                )
+
+    def _carries_fraction(self, token: str) -> bool:
+        return token[0] == "s" and "SSS" not in self._fields
+
+    def _regex(self) -> str:
+        parts = []
+        for token, following in zip(self._tokens, [*self._tokens[1:], ""], strict=False):
+            if not _is_field(token):
+                parts.append(re.escape(_literal(token)))
+            elif token in _OFFSET_FIELDS:
+                parts.append(r"(Z|[+-]\d\d(?::?[0-5]\d)?)")
+            elif self._carries_fraction(token):
+                parts.append(r"(\d{1,2}(?:\.\d{1,6})?)")
+            elif token in ("yy", "SSS") or following in _STRFTIME:
+                parts.append(rf"(\d{{{len(token)}}})")
+            else:
+                parts.append(rf"(\d{{1,{max(len(token), 2)}}})")
+        return "".join(parts)
+
+    def _moment(self, found: dict[str, str]) -> datetime:
+        year = int(found.get("y", 1970))
+        if "yy" in self._fields:
+            earliest = datetime.now().year - _TWO_DIGIT_YEARS_BACK
+            year = earliest + (year - earliest) % 100
+        if int(found.get("h", 0)) > 12:
+            raise ValueError("'hh' counts hours up to 12, and 'HH' up to 23")
+        second, _, fraction = found.get("s", "0").partition(".")
+        offset = found.get("Z") or found.get("X")
+        return datetime(
+            year,
+            int(found.get("M", 1)),
+            int(found.get("d", 1)),
+            int(found.get("H", int(found.get("h", 0)) % 12)),
+            int(found.get("m", 0)),
+            int(second),
+            int(found.get("S", fraction).ljust(6, "0")),
+            None if offset is None else UTC if offset == "Z" else timezone(_offset(f"GMT{offset}")),
+        )
+
+
+def time_zone(name: str) -> timedelta | str:
+    """A fixed offset east of Greenwich, or the zone's name in the IANA database."""
+    if name in ("UTC", "GMT"):
+        return timedelta()
+    try:
+        if re.fullmatch(_OFFSET_ZONE, name):
+            return _offset(name)
+        from zoneinfo import ZoneInfo
+
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ConfigError(
+            f"The time zone {name!r} is unknown",
+            "Use an offset such as GMT+8 or a name such as Asia/Shanghai.",
+        ) from None
+
+
+def _offset(name: str) -> timedelta:
+    match = re.fullmatch(_OFFSET_ZONE, name)
+    if not match or int(match[2]) > 23:
+        raise ValueError(f"{name} is not an offset")
+    offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+    return -offset if match[1] == "-" else offset
+
+
+def _is_field(token: str) -> bool:
+    return token.isascii() and token.isalpha()
+
+
+def _literal(token: str) -> str:
+    if token == "''":
+        return "'"
+    return token[1:-1].replace("''", "'") if token.startswith("'") else token

@@ -1,0 +1,16 @@
+"""Calls Arrow's compute kernels without `pyarrow.compute`, whose import takes a quarter of a small job."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyarrow._compute import CastOptions, FunctionOptions, call_function
+
+
+def call(name: str, *arguments: Any, options: FunctionOptions | None = None) -> Any:
+    values = [pa.scalar(value) if isinstance(value, int | str) else value for value in arguments]
+    return call_function(name, values, options)
+
+
+def cast(values: Any, target: pa.DataType) -> Any:
+    """Raises ArrowInvalid where a value would change."""
+    return call("cast", values, options=CastOptions.safe(target))

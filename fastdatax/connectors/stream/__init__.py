@@ -1,0 +1,1 @@
+"""streamreader and streamwriter: made-up rows in, printed rows out."""

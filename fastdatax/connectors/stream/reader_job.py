@@ -1,0 +1,50 @@
+"""Plans streamreader: one slice for each channel."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.contract import Intake, JobContext, Options, ReaderJob, ReadPlan, Slice, Source
+from fastdatax.connectors.stream.generators import ColumnOptions, Generator, describe
+from fastdatax.errors import ConfigError
+
+
+class StreamReaderOptions(Options, frozen=True):
+    slice_record_count: Annotated[int, Meta(ge=1)]
+    column: Annotated[tuple[ColumnOptions, ...], Meta(min_length=1)]
+
+
+class ReaderSettings(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    generators: tuple[Generator, ...]
+
+
+class StreamReaderJob(ReaderJob):
+    options_type = StreamReaderOptions
+
+    def __init__(self, options: StreamReaderOptions, context: JobContext) -> None:
+        self._options = options
+        self._encoding = context.formats.encoding
+        self._generators: tuple[Generator, ...] = ()
+
+    def init(self) -> Source:
+        described = []
+        for index, entry in enumerate(self._options.column):
+            try:
+                described.append(describe(f"column{index}", entry, self._encoding))
+            except (ValueError, LookupError) as error:
+                raise ConfigError(f"streamreader's column[{index}] is wrong: {error}") from None
+        columns, self._generators = zip(*described, strict=True)
+        return Source(columns)
+
+    def split(self, channels: int, intake: Intake) -> ReadPlan:
+        # The job's row count is for each channel, so a writer's wish for order cannot lower the slices.
+        rows = self._options.slice_record_count
+        slices = [Slice(rows)] * (intake.slice_count or channels)
+        return ReadPlan(
+            ReaderSettings(intake.columns, self._generators), slices, expected_rows=rows * len(slices)
+        )
+
+    def destroy(self) -> None:
+        """Nothing is open."""
