@@ -1,0 +1,1 @@
+"""What all databases share: options, checks, splitting and transactional loading."""

@@ -1,0 +1,86 @@
+"""What the shared Jobs need from one kind of database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from fastdatax.connectors.columns import Column
+
+
+class Login(Struct, frozen=True):
+    url: str  # the job's jdbcUrl
+    username: str = ""
+    password: str = ""
+    session: tuple[str, ...] = ()  # statements for every new connection
+
+    def __repr__(self) -> str:
+        return f"Login(username={self.username!r})"
+
+
+class TableFacts(Struct, frozen=True):
+    """A table or view. Names are bare, and spelt as in `columns`."""
+
+    columns: tuple[Column, ...]
+    unique_keys: tuple[frozenset[str], ...] = ()  # the primary key too; "" stands for an expression
+    auto_increment: str = ""
+    not_in_star: frozenset[str] = frozenset()  # generated or hidden, so left out of a writer's "*"
+    has_triggers: bool = False
+    references_itself: bool = False
+    transactional: bool = True
+    estimated_rows: int | None = None
+
+
+class Dialect(ABC):
+    """An open connection in autocommit mode, for small queries. Driver errors leave it as FastdataxError."""
+
+    @property
+    @abstractmethod
+    def resource(self) -> str:
+        """The host or file, with no credentials."""
+
+    @abstractmethod
+    def quote(self, name: str) -> str: ...
+
+    @abstractmethod
+    def query(self, sql: str) -> Sequence[Sequence[Any]]:
+        """Runs a statement verbatim, and returns its rows if it has any."""
+
+    @abstractmethod
+    def describe(self, sql: str) -> tuple[Column, ...]:
+        """Checks a query and gives its columns in the forms that the reader delivers, without reading it."""
+
+    @abstractmethod
+    def facts(self, table: str) -> TableFacts | None:
+        """`table` is as the job spells it, and `text.name_parts` can parse it. None if there is none."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Never fails."""
+
+
+D = TypeVar("D", bound=Dialect)
+
+
+class Connections(Generic[D]):
+    """A Job's connections, one for each URL, opened on demand."""
+
+    def __init__(self, connect: Callable[[Login], D]) -> None:
+        self._connect = connect
+        self._open: dict[Login, D] = {}
+
+    def __getitem__(self, login: Login) -> D:
+        if login not in self._open:
+            self._open[login] = self._connect(login)
+        return self._open[login]
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+
+def find_column(columns: Sequence[Column], name: str) -> Column | None:
+    """The column of that bare name; case matters only between columns that differ in nothing else."""
+    alike = [column for column in columns if column.name.lower() == name.lower()]
+    return next((column for column in alike if column.name == name), alike[0] if alike else None)

@@ -1,0 +1,43 @@
+"""Tells preSql that may create or reshape a table from preSql that only changes rows."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from fastdatax.connectors.sql.text import name_parts, outer_words, split_at
+
+_RUNS_HIDDEN_CODE = {"call", "do", "exec", "execute"}
+_COLUMN_CHANGES = {"add", "change", "convert", "drop", "modify", "rename", "alter"}
+_NOT_COLUMNS = {
+    "check",
+    "constraint",
+    "foreign",
+    "fulltext",
+    "index",
+    "key",
+    "partition",
+    "primary",
+    "unique",
+}
+
+
+def may_reshape(pre_sql: Iterable[str], table: str, exists: bool) -> bool:
+    name = name_parts(table)[-1].lower()
+    statements = (outer_words(part) for sql in pre_sql for part in split_at(";", sql))
+    return any(_may_reshape(words, name, exists) for words in statements if words)
+
+
+def _may_reshape(words: list[str], name: str, exists: bool) -> bool:
+    verb, *rest = words
+    if verb in _RUNS_HIDDEN_CODE:
+        return True
+    if name not in rest:
+        return False
+    head = set(rest[: rest.index(name)])
+    if verb == "create":
+        names_it = bool(head & {"table", "view"}) and not head & {"as", "like", "select"}
+        return names_it and (not exists or "replace" in head)
+    if verb == "drop":
+        return bool(head & {"table", "view"})
+    if verb == "alter":
+        return any(word in _COLUMN_CHANGES and after not in _NOT_COLUMNS for word, after in pairwise(rest))
+    return verb == "rename"

@@ -1,0 +1,73 @@
+"""Reads just enough of a job's SQL to paste it safely. Only the server judges whether it is valid."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|\#\s[^\n]*|/\*(?!M?!).*?\*/)
+      | '(?:[^'\\]|\\.)*' | '[^']*' | (?:"[^"]*")+ | (?:`[^`]*`)+ | \[[^\]]*\] | [\w$]+ | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_NAME = re.compile(r"""(?!\d+$)[\w$]+|".+"|`.+`|\[.+\]""", re.DOTALL)
+_TERMINATORS = (";", "；")
+
+
+def _tokens(sql: str) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(sql) if not token["comment"])
+
+
+def _outer_tokens(sql: str) -> Iterator[re.Match[str]]:
+    depth = 0
+    for token in _tokens(sql):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if depth == 0:
+            yield token
+
+
+def trim(sql: str) -> str:
+    """Drops trailing comments and semicolons, which would swallow or cut off what is pasted next."""
+    ends = [token.end() for token in _tokens(sql) if token[0] not in _TERMINATORS]
+    return sql[: ends[-1]].strip() if ends else ""
+
+
+def split_at(separator: str, sql: str) -> list[str]:
+    """The trimmed, non-empty parts between separators that are outside quotes, comments and brackets."""
+    cuts = [token.start() for token in _outer_tokens(sql) if token[0] == separator]
+    parts = (trim(sql[start + 1 : end]) for start, end in pairwise([-1, *cuts, len(sql)]))
+    return [part for part in parts if part]
+
+
+def outer_words(sql: str) -> list[str]:
+    """The tokens outside brackets, unquoted and in lower case."""
+    return [unquote(token[0]).lower() for token in _outer_tokens(sql)]
+
+
+def has_order_by(sql: str) -> bool:
+    return ("order", "by") in pairwise(outer_words(sql))
+
+
+def unquote(name: str) -> str:
+    if len(name) > 1 and name[0] == name[-1] and name[0] in '`"':
+        return name[1:-1].replace(name[0] * 2, name[0])
+    return name[1:-1] if name.startswith("[") and name.endswith("]") else name
+
+
+def name_parts(sql: str) -> tuple[str, ...]:
+    """("db", "t") for db.`t`, and () for anything that is not just a name."""
+    tokens = [token[0] for token in _tokens(sql)]
+    names, dots = tokens[::2], tokens[1::2]
+    if len(tokens) % 2 and all(map(_NAME.fullmatch, names)) and all(dot == "." for dot in dots):
+        return tuple(map(unquote, names))
+    return ()
+
+
+def column_reference(item: str) -> str:
+    """A select item without its alias if it is just a name, and "" if it is an expression."""
+    tokens = list(_tokens(item))
+    if name_parts(item):
+        return item
+    if len(tokens) > 2 and tokens[-2][0].lower() == "as":
+        reference = trim(item[: tokens[-2].start()])
+        return reference if name_parts(reference) else ""
+    return ""

@@ -1,0 +1,66 @@
+"""Finds one form for a column whose type differs between the tables of a job."""
+
+from msgspec import structs
+
+from fastdatax.connectors.columns import Column, Kind
+
+_MAX_DECIMAL_DIGITS = 76
+
+# Narrowest first.
+INTEGER_RANGES = {
+    Kind.INT8: range(-(2**7), 2**7),
+    Kind.UINT8: range(2**8),
+    Kind.INT16: range(-(2**15), 2**15),
+    Kind.UINT16: range(2**16),
+    Kind.INT32: range(-(2**31), 2**31),
+    Kind.UINT32: range(2**32),
+    Kind.INT64: range(-(2**63), 2**63),
+    Kind.UINT64: range(2**64),
+}
+
+
+def widen(first: Column, second: Column) -> Column | None:
+    """A column that holds every value of both exactly, or None if there is none."""
+    same_type = first.native_type == second.native_type
+    shared = tuple(
+        kind
+        for kind in (first.kind, *first.other_kinds)
+        if kind in (second.kind, *second.other_kinds) and (same_type or kind is not Kind.OPAQUE)
+    )
+    wide = _widen_kind(first, second)
+    if wide is None and shared:
+        wide = structs.replace(first, kind=shared[0])
+    if wide is None:
+        return None
+    return structs.replace(
+        wide,
+        native_type=first.native_type if same_type else "",
+        other_kinds=tuple(kind for kind in shared if kind is not wide.kind),
+    )
+
+
+def _widen_kind(first: Column, second: Column) -> Column | None:
+    kinds = {first.kind, second.kind}
+    if kinds <= INTEGER_RANGES.keys():
+        low = min(INTEGER_RANGES[kind].start for kind in kinds)
+        high = max(INTEGER_RANGES[kind].stop for kind in kinds) - 1
+        for kind, values in INTEGER_RANGES.items():
+            if low in values and high in values:
+                return structs.replace(first, kind=kind)
+    scale = max(first.scale, second.scale)
+    if kinds <= {Kind.DECIMAL, *INTEGER_RANGES}:
+        precision = max(_whole_digits(first), _whole_digits(second)) + scale
+        if precision > _MAX_DECIMAL_DIGITS:
+            return None
+        return structs.replace(first, kind=Kind.DECIMAL, precision=precision, scale=scale)
+    if kinds == {Kind.FLOAT32, Kind.FLOAT64}:
+        return structs.replace(first, kind=Kind.FLOAT64)
+    if len(kinds) == 1 and (first.kind is not Kind.OPAQUE or first.native_type == second.native_type):
+        return structs.replace(first, precision=max(first.precision, second.precision), scale=scale)
+    return None
+
+
+def _whole_digits(column: Column) -> int:
+    if column.kind is Kind.DECIMAL:
+        return column.precision - column.scale
+    return len(str(INTEGER_RANGES[column.kind].stop))

@@ -1,0 +1,268 @@
+"""Checks a job's target tables, and runs preSql and postSql."""
+
+from abc import abstractmethod
+from enum import Enum
+from typing import Any, ClassVar, Generic
+
+from msgspec import Struct
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.contract import (
+    Capabilities,
+    Intake,
+    JobContext,
+    Options,
+    Slice,
+    Source,
+    WritePlan,
+    WriterJob,
+)
+from fastdatax.connectors.sql.dialect import Connections, D, Login, TableFacts, find_column
+from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, Texts, column_items, statements
+from fastdatax.connectors.sql.pre_sql import may_reshape
+from fastdatax.connectors.sql.text import name_parts
+from fastdatax.errors import ConfigError, FastdataxError
+
+
+class WriteMode(Enum):
+    INSERT = "insert"
+    IGNORE = "ignore"
+    REPLACE = "replace"
+    UPDATE = "update"
+
+    @classmethod
+    def parse(cls, text: str) -> "WriteMode":
+        """Goes by the first word, as DataX does: "update (id)" and "replace into" are valid."""
+        mode = text.strip().lower() or "insert"
+        if mode.startswith("insert") and "ignore" in mode.split():
+            return cls.IGNORE
+        for known in cls:
+            if mode.startswith(known.value):
+                return known
+        raise ConfigError(f"writeMode {text!r} is unknown", "Use insert, insert ignore, replace or update.")
+
+
+class Target(Struct, frozen=True):
+    """A checked table."""
+
+    login: Login
+    table: str  # as the job spells it
+    names: tuple[str, ...]  # the SQL for each written column, in the order of the source's
+    columns: tuple[Column, ...]  # those columns, from `facts`
+    facts: TableFacts
+
+
+class WriteWork(Struct, frozen=True):
+    target: Target
+    extra: Any = None  # from `table_settings`
+
+
+class WriteSettings(Struct, frozen=True):
+    columns: tuple[Column, ...]  # the source's, in the forms in which they arrive
+    mode: WriteMode
+    batch_size: int | None
+    empty_as_null: bool
+    extra: Any = None  # from `task_settings`
+
+
+class SqlWriterJob(WriterJob, Generic[D]):
+    """A dialect defines `connect`, and may override `accept`, `table_settings` and `task_settings`."""
+
+    options_type: ClassVar[type[Options]] = SqlWriterOptions
+    capabilities = Capabilities(connects=True)
+
+    def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
+        self.options = options
+        self.context = context
+        self.mode = WriteMode.parse(options.write_mode)
+        self.connections = Connections(self.connect)
+        session = statements(options.session)
+        self._tables = [
+            (Login(connection.urls[0], options.username, options.password, session), table)
+            for connection in options.connections
+            for table in connection.tables
+        ]
+        for _, table in self._tables:
+            if not name_parts(table):
+                raise ConfigError(
+                    f"{table!r} is not a table name", "Quote a name that has special characters."
+                )
+        self._items = column_items(options.column)
+        self._source = Source(())
+        self._intake = Intake(())
+        self._slices: list[Slice] = []
+        self._warned_of_pairing = False
+
+    @abstractmethod
+    def connect(self, login: Login) -> D:
+        """Runs `login.session` too."""
+
+    def accept(self, source: Column, target: Column) -> Column:
+        """`source` in the form to load into `target`. Raises ConfigError if no value could arrive."""
+        return source
+
+    def table_settings(self, database: D, target: Target, columns: tuple[Column, ...]) -> Any:
+        """What Tasks need to load `columns` into one table. Runs before preSql too, so it may refuse."""
+        return None
+
+    def task_settings(self) -> Any:
+        return None
+
+    def init(self, source: Source) -> Intake:
+        self._source = source
+        if self._items != ALL_COLUMNS:
+            self._check_column_list()
+        return self._check_targets(before_pre_sql=True)
+
+    def prepare(self) -> Intake:
+        if not statements(self.options.pre_sql):
+            return self._intake
+        self._run("preSql", self.options.pre_sql)
+        return self._check_targets(before_pre_sql=False)
+
+    def split(self, count: int) -> WritePlan:
+        # The transfer may outlast a server's patience with an idle connection.
+        self.connections.close()
+        self._check_slice_count(count)
+        options = self.options
+        settings = WriteSettings(
+            self._intake.columns, self.mode, options.batch_size, options.empty_as_null, self.task_settings()
+        )
+        return WritePlan(settings, self._slices * count if len(self._tables) == 1 else self._slices)
+
+    def post(self) -> None:
+        self._run("postSql", self.options.post_sql)
+
+    def destroy(self) -> None:
+        self.connections.close()
+
+    def _run(self, option: str, texts: Texts) -> None:
+        for login, table in self._tables:
+            for sql in _for_table(texts, table):
+                database = self.connections[login]
+                try:
+                    database.query(sql)
+                except FastdataxError as error:
+                    raise type(error)(f"{option} failed: {error.cause}", error.remedy) from None
+
+    def _check_slice_count(self, count: int) -> None:
+        if len(self._tables) not in (1, count):
+            raise ConfigError(
+                f"The writer has {len(self._tables)} tables, but the reader has {count} task(s)",
+                "Task n fills table n, so give the writer one table, or one for each source table or query.",
+            )
+
+    def _check_column_list(self) -> None:
+        seen = set()
+        for item in self._items:
+            parts = name_parts(item)
+            if not parts:
+                raise ConfigError(
+                    f"The writer's column {item!r} is not a name", "Quote a name that has special characters."
+                )
+            if parts[-1].lower() in seen:
+                raise ConfigError(f"The writer's column list has {item} twice", "Remove one.")
+            seen.add(parts[-1].lower())
+        self._check_width(len(self._items), "the writer lists")
+
+    def _check_width(self, width: int, whose: str) -> None:
+        if width != len(self._source.columns):
+            raise ConfigError(
+                f"The reader delivers {len(self._source.columns)} columns, but {whose} {width}",
+                "Columns are paired by position, so list the same number on both sides.",
+            )
+
+    def _check_targets(self, before_pre_sql: bool) -> Intake:
+        targets = [
+            self._target_unless_deferred(login, table, before_pre_sql) for login, table in self._tables
+        ]
+        checked = [target for target in targets if target]
+        forms = [tuple(map(self.accept, self._source.columns, target.columns)) for target in checked]
+        columns = tuple(
+            forms[0][position] if len({form[position] for form in forms}) == 1 else column
+            for position, column in enumerate(self._source.columns)
+        )
+        self._slices = []
+        for (login, _), target in zip(self._tables, targets, strict=True):
+            database = self.connections[login]
+            work = target and WriteWork(target, self.table_settings(database, target, columns))
+            self._slices.append(Slice(work, database.resource))
+        self._intake = Intake(
+            columns,
+            order_reason=next(filter(None, map(self._order_reason, checked)), ""),
+            slice_count=len(self._tables) if len(self._tables) > 1 else None,
+        )
+        return self._intake
+
+    def _target_unless_deferred(self, login: Login, table: str, before_pre_sql: bool) -> Target | None:
+        facts = self.connections[login].facts(table)
+        try:
+            return self._target(login, table, facts)
+        except ConfigError:
+            pre_sql = _for_table(self.options.pre_sql, table)
+            if before_pre_sql and may_reshape(pre_sql, table, exists=facts is not None):
+                return None
+            raise
+
+    def _target(self, login: Login, table: str, facts: TableFacts | None) -> Target:
+        database = self.connections[login]
+        if facts is None:
+            raise ConfigError(
+                f"Table {table} does not exist in {database.resource}", "Create it first, or in preSql."
+            )
+        if self._items == ALL_COLUMNS:
+            columns = tuple(column for column in facts.columns if column.name not in facts.not_in_star)
+            self._check_width(len(columns), f"table {table} takes")
+            self._warn_of_crossed_names(table, columns)
+            names = tuple(database.quote(column.name) for column in columns)
+        else:
+            columns = tuple(_named_column(item, table, facts) for item in self._items)
+            names = tuple(self._items)
+        for source, column in zip(self._source.columns, columns, strict=True):
+            self.accept(source, column)
+        return Target(login, table, names, columns, facts)
+
+    def _warn_of_crossed_names(self, table: str, columns: tuple[Column, ...]) -> None:
+        names = {column.name.lower() for column in columns}
+        crossed = [
+            f"{source.name} goes into {column.name}"
+            for source, column in zip(self._source.columns, columns, strict=True)
+            if source.name.lower() != column.name.lower() and source.name.lower() in names
+        ]
+        if crossed and not self._warned_of_pairing:
+            self._warned_of_pairing = True
+            self.context.warn(
+                f'"*" pairs columns by position, and table {table} has another order: '
+                f"{', '.join(crossed[:3])}. List the columns to pair them by name."
+            )
+
+    def _order_reason(self, target: Target) -> str:
+        facts = target.facts
+        positions = {column.name: position for position, column in enumerate(target.columns)}
+        if facts.auto_increment and facts.auto_increment not in positions:
+            return f"table {target.table} numbers its column {facts.auto_increment} in order of arrival"
+        if facts.has_triggers:
+            return f"table {target.table} has triggers"
+        if facts.references_itself:
+            return f"table {target.table} has a foreign key to itself"
+        if self.mode is not WriteMode.INSERT:
+            for key in facts.unique_keys:
+                written = {positions[name] for name in key if name in positions}
+                if not any(unique <= written for unique in self._source.unique_keys):
+                    return (
+                        f"writeMode is {self.mode.value}, and the source may repeat "
+                        f"the key ({', '.join(sorted(key))}) of table {target.table}"
+                    )
+        return ""
+
+
+def _for_table(texts: Texts, table: str) -> list[str]:
+    return [sql.replace("@table", table) for sql in statements(texts)]
+
+
+def _named_column(item: str, table: str, facts: TableFacts) -> Column:
+    column = find_column(facts.columns, name_parts(item)[-1])
+    if column is None:
+        names = ", ".join(column.name for column in facts.columns)
+        raise ConfigError(f"Table {table} has no column {item}", f"Its columns are {names}.")
+    return column
