@@ -18,6 +18,7 @@ Bottleneck = Literal["source", "target", "throttle", "cpu"]
 
 _CHANNELS = "job.setting.speed.channel"
 _GROUP_SIZE = "core.container.taskGroup.channel"
+_AFTER_FAILURE = "Fix the error, then profile again."
 
 _WORK = (Activity.READING, Activity.DECODING, Activity.THROTTLED, Activity.ENCODING, Activity.WRITING)
 _CODECS = (Activity.DECODING, Activity.ENCODING)
@@ -56,7 +57,7 @@ class Verdict(Struct, frozen=True):
 
     @property
     def headline(self) -> str:
-        return f"Bottleneck: {self.bottleneck}" if self.conclusive else "Too short to show a bottleneck"
+        return f"Bottleneck: {self.bottleneck}" if self.conclusive else "Too little work to show a bottleneck"
 
 
 def phase_seconds(outcome: Outcome) -> dict[str, float]:
@@ -71,6 +72,9 @@ def judge(outcome: Outcome, cores: int, idle_cores: float | None) -> Verdict:
     busiest = max(outcome.threads, key=_working, default=None)
     longest_work = _working(busiest) if busiest else 0.0
 
+    if outcome.error and busiest is None:
+        evidence = "The job stopped before any channel ran."
+        return Verdict("cpu", evidence, _AFTER_FAILURE, conclusive=False)
     slow_phase = max(_SLOW_PHASES, key=lambda name: phases.get(name, 0.0))
     if phases.get(slow_phase, 0.0) > max(phases.get("schedule", 0.0), _TELLING_SECONDS):
         bottleneck, what, advice = _SLOW_PHASES[slow_phase]
@@ -78,7 +82,7 @@ def judge(outcome: Outcome, cores: int, idle_cores: float | None) -> Verdict:
         return Verdict(bottleneck, evidence, advice)
     if busiest is None or longest_work < _TELLING_SECONDS:
         evidence = f"No channel worked for as long as {duration(_TELLING_SECONDS)}, so start-up set the time."
-        advice = "Fix the error, then profile again." if outcome.error else "Profile a job with more rows."
+        advice = _AFTER_FAILURE if outcome.error else "Profile a job with more rows."
         return Verdict("cpu", evidence, advice, conclusive=False)
 
     moving = max(phases.get("schedule", 0.0), longest_work)
