@@ -1,0 +1,142 @@
+"""What the shared database Jobs ask of MySQL."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pymysql
+from msgspec import Struct
+from pymysql.constants import ER
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.mysql import types
+from fastdatax.connectors.mysql.connection import Connection, connect, describe, error_code, is_lost, quote
+from fastdatax.connectors.mysql.url import parse_url
+from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts
+from fastdatax.connectors.sql.text import name_parts
+from fastdatax.errors import ConfigError, ConnectError
+
+_GRANT = "Grant the account that privilege."
+_REMEDIES = {
+    ER.NO_DB_ERROR: "Name the database in jdbcUrl, or before the table's name.",
+    ER.TABLEACCESS_DENIED_ERROR: _GRANT,
+    ER.COLUMNACCESS_DENIED_ERROR: _GRANT,
+    ER.DBACCESS_DENIED_ERROR: _GRANT,
+    ER.PARSE_ERROR: "A name that is a reserved word needs `backticks`.",
+}
+_GENERATED = re.compile(r"(VIRTUAL|STORED|PERSISTENT) GENERATED", re.IGNORECASE)
+
+# Each view is filtered on constants, so that the server opens this table only.
+_TABLE_STATUS = """
+SELECT TABLE_TYPE = 'VIEW', TABLE_ROWS,
+  EXISTS (SELECT 1 FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE AND e.TRANSACTIONS = 'NO'),
+  EXISTS (SELECT 1 FROM information_schema.TRIGGERS
+          WHERE EVENT_OBJECT_SCHEMA = {schema} AND EVENT_OBJECT_TABLE = {table}),
+  EXISTS (SELECT 1 FROM information_schema.KEY_COLUMN_USAGE
+          WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {table}
+          AND REFERENCED_TABLE_SCHEMA = TABLE_SCHEMA AND REFERENCED_TABLE_NAME = TABLE_NAME)
+FROM information_schema.TABLES t WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {table}
+"""
+
+
+class Declaration(Struct, frozen=True):
+    """A column as its table declares it."""
+
+    type: str  # such as "varchar(20)"
+    nullable: bool
+    generated: bool
+
+
+class MysqlFacts(TableFacts, frozen=True):
+    declarations: dict[str, Declaration] = {}  # noqa: RUF012 (msgspec copies it)
+    is_view: bool = False
+
+
+def open_connection(login: Login) -> Connection:
+    return connect(parse_url(login.url, login.username, login.password), login.session)
+
+
+class MysqlDialect(Dialect):
+    def __init__(self, login: Login) -> None:
+        self.connection = open_connection(login)
+
+    @property
+    def resource(self) -> str:
+        return str(self.connection.address)
+
+    def quote(self, name: str) -> str:
+        return quote(name)
+
+    def query(self, sql: str) -> Sequence[Sequence[Any]]:
+        with self.translating_errors():
+            rows = self.connection.run(sql)
+            if sql.lstrip()[:3].lower() == "set":
+                self.connection.restore_utf8()
+            return rows
+
+    def describe(self, sql: str) -> tuple[Column, ...]:
+        with self.translating_errors():
+            return tuple(map(types.to_column, types.describe(self.connection, sql)))
+
+    def facts(self, table: str) -> MysqlFacts | None:
+        *schema, name = name_parts(table)
+        quoted = ".".join(map(quote, (*schema, name)))
+        with self.translating_errors():
+            try:
+                shown = self.connection.run(f"SHOW COLUMNS FROM {quoted}")
+            except pymysql.Error as error:
+                if error_code(error) in (ER.NO_SUCH_TABLE, ER.BAD_DB_ERROR):
+                    return None
+                raise
+        declarations, extras = {}, {}
+        for column, declared, nullable, _key, _default, extra, *_ in shown:
+            text = declared.decode(errors="replace") if isinstance(declared, bytes) else declared
+            declarations[column] = Declaration(text, nullable == "YES", bool(_GENERATED.search(extra or "")))
+            extras[column] = (extra or "").lower()
+        literal = self.connection.escape
+        status = self.query(
+            _TABLE_STATUS.format(schema=literal(schema[-1]) if schema else "DATABASE()", table=literal(name))
+        )
+        is_view, rows, lacks_transactions, has_triggers, references_itself = (status or [(0, None, 0, 0, 0)])[
+            0
+        ]
+        return MysqlFacts(
+            columns=self.describe(f"SELECT {', '.join(map(quote, declarations))} FROM {quoted}"),
+            unique_keys=self._unique_keys(quoted),
+            auto_increment=next((column for column in extras if "auto_increment" in extras[column]), ""),
+            not_in_star=frozenset(
+                column for column in extras if declarations[column].generated or "invisible" in extras[column]
+            ),
+            has_triggers=bool(has_triggers),
+            references_itself=bool(references_itself),
+            transactional=not lacks_transactions,
+            estimated_rows=rows,
+            declarations=declarations,
+            is_view=bool(is_view),
+        )
+
+    def close(self) -> None:
+        with suppress(pymysql.Error):
+            self.connection.close()
+
+    @contextmanager
+    def translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except pymysql.Error as error:
+            if is_lost(error):
+                raise ConnectError(f"The connection to {self.resource} ended: {describe(error)}") from None
+            raise ConfigError(describe(error), _REMEDIES.get(error_code(error), "")) from None
+
+    def _unique_keys(self, table: str) -> tuple[frozenset[str], ...]:
+        keys = defaultdict(set)
+        try:
+            parts = self.query(f"SHOW INDEX FROM {table}")
+        except ConfigError:  # an account with grants on single columns may not see the keys
+            return (frozenset({""}),)
+        for _, repeats, key, _, column, _, _, prefix_length, *_ in parts:
+            if not int(repeats):
+                keys[key].add(column if column and not prefix_length else "")
+        return tuple(map(frozenset, keys.values()))
