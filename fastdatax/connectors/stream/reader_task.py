@@ -48,7 +48,8 @@ def _array(column: Column, generator: Generator, rows: int) -> Any:
 
         return random_array(column, generator, rows)
     value: Any = Decimal(str(generator.value)) if column.kind is Kind.DECIMAL else generator.value
-    return pa.repeat(pa.scalar(value, arrow_type(column)), rows)
+    scalar: Any = pa.scalar(value, arrow_type(column))
+    return pa.repeat(scalar, rows)
 
 
 def _widest_value(column: Column, generator: Generator) -> int:
