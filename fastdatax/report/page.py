@@ -9,7 +9,7 @@ from fastdatax.report.plots import activity_plot, line_plots
 from fastdatax.report.summary import summary_text
 from fastdatax.report.tables import Table, tables
 
-_DOCUMENT = """<!doctype html>
+_HEAD = """<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -18,14 +18,20 @@ _DOCUMENT = """<!doctype html>
 <title>fastdatax profile</title>
 <style>{style}</style>
 </head>
-<body>{body}</body>
+<body><main>
+"""
+_BEFORE_TRACE = b"""
+<h2>Trace</h2>
+<p><a download="trace.json" href="data:application/json;base64,"""
+_AFTER_TRACE = b"""">Download the trace</a> and open it in Perfetto to see each thread batch by batch.</p>
+</main></body>
 </html>
 """
 
 
 def render_page(profile: Profile, trace: bytes) -> bytes:
     outcome, verdict = profile.outcome, profile.verdict
-    parts = [
+    parts: list[Html] = [
         tag("p", "fastdatax profile", class_="brand"),
         tag(
             "header",
@@ -42,11 +48,9 @@ def render_page(profile: Profile, trace: bytes) -> bytes:
         parts.append(tag("h2", "Over time"))
         parts.append(tag("div", *line_plots(profile), class_="cards"))
         parts.append(activity_plot(profile))
-    address = f"data:application/json;base64,{b64encode(trace).decode()}"
-    link = tag("a", "Download the trace", href=address, download="trace.json")
-    parts.append(tag("h2", "Trace"))
-    parts.append(tag("p", link, " and open it in Perfetto to see each thread batch by batch."))
-    return _DOCUMENT.format(style=STYLE, body=tag("main", *parts)).encode()
+    page = _HEAD.format(style=STYLE) + "".join(parts)
+    # The trace can be megabytes, and base64 needs no escaping, so it skips `tag` and is copied only once.
+    return b"".join((page.encode(), _BEFORE_TRACE, b64encode(trace), _AFTER_TRACE))
 
 
 def _table(table: Table) -> Html:

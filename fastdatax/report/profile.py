@@ -23,7 +23,7 @@ def build_profile(outcome: Outcome, sampler: Sampler) -> Profile:
         processes.append(Process(f"group {number}", group.pid, cpu_seconds, peak_rss))
     return Profile(
         outcome,
-        judge(outcome, len(sampler.cores), sampler.idle_cores()),
+        judge(outcome, sampler.host_load()),
         sorted(outcome.threads, key=lambda thread: (thread.channel, thread.pid, thread.side)),
         processes,
         sampler.samples,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -38,13 +39,21 @@ class Sample(Struct, frozen=True):
     idle_core_seconds: float  # of the cores that the job may use, whichever program left them idle
 
 
+class HostLoad(Struct, frozen=True):
+    """The cores that the job may use, and how many were idle or ran other programs while rows moved."""
+
+    cores: int
+    idle: float
+    others: float
+
+
 class Sampler:
     """Keeps at most MAX_SAMPLES, by taking them half as often each time it fills up."""
 
     def __init__(self) -> None:
         self.samples: list[Sample] = []
         self.peaks: dict[int, Usage] = {}
-        self.cores = os.sched_getaffinity(0)
+        self._cores = os.sched_getaffinity(0)
         self._interval = _FIRST_INTERVAL
         self._processes: dict[int, psutil.Process] = {}
         self._unloaded = list(_RENDERERS)
@@ -70,19 +79,24 @@ class Sampler:
                     self._processes[pid] = psutil.Process(pid)
                 usage[pid] = self._measure(self._processes[pid])
         core_times = enumerate(psutil.cpu_times(percpu=True))
-        idle = sum(times.idle + times.iowait for core, times in core_times if core in self.cores)
+        idle = sum(times.idle + times.iowait for core, times in core_times if core in self._cores)
         activities = {(t.pid, t.channel, t.side): t.seconds for t in progress.threads}
         self.samples.append(
             Sample(progress.seconds, progress.phase, progress.counts, usage, activities, idle)
         )
 
-    def idle_cores(self) -> float | None:
-        """The mean number of idle cores while rows moved."""
-        moving = [sample for sample in self.samples if sample.phase == "schedule"]
-        if len(moving) < 2:
-            return None
-        first, last = moving[0], moving[-1]
-        return (last.idle_core_seconds - first.idle_core_seconds) / (last.seconds - first.seconds)
+    def host_load(self) -> HostLoad:
+        seconds = idle = ours = 0.0
+        for before, after in pairwise(self.samples):
+            if before.phase == after.phase == "schedule":
+                seconds += after.seconds - before.seconds
+                idle += after.idle_core_seconds - before.idle_core_seconds
+                for pid, usage in after.usage.items():
+                    ours += usage.cpu_seconds - before.usage.get(pid, usage).cpu_seconds
+        cores = len(self._cores)
+        if not seconds:
+            return HostLoad(cores, idle=cores, others=0.0)
+        return HostLoad(cores, idle=idle / seconds, others=cores - (idle + ours) / seconds)
 
     def _measure(self, process: psutil.Process) -> Usage:
         times = process.cpu_times()

@@ -9,6 +9,10 @@ from fastdatax.report.findings import Process, Profile
 
 Series = list[tuple[float, float, float]]  # from and to, in seconds of the job, and the value in between
 
+# Samples on each side that a rate takes in. Groups report on a beat of their own and CPU time moves in ticks,
+# so one interval alone can show nothing, or double.
+_SMOOTHING = 2
+
 
 def throughput(profile: Profile, count: str) -> Series:
     totals = [(sample.seconds, getattr(sample.counts, count)) for sample in profile.samples]
@@ -18,13 +22,13 @@ def throughput(profile: Profile, count: str) -> Series:
 def cpu(profile: Profile, process: Process) -> Series:
     """In cores."""
     pid = process.pid
-    return _rates((s.seconds, s.usage[pid].cpu_seconds) for s in profile.samples if pid in s.usage)
+    return _rates([(s.seconds, s.usage[pid].cpu_seconds) for s in profile.samples if pid in s.usage])
 
 
 def memory(profile: Profile, process: Process) -> Series:
     pid = process.pid
     sizes = [(s.seconds, s.usage[pid].rss) for s in profile.samples if pid in s.usage]
-    return [(start, end, rss) for (start, rss), (end, _) in pairwise(sizes)]
+    return [(start, end, rss) for (start, rss), (end, _) in pairwise(sizes) if rss]  # an ended process has 0
 
 
 def activity_share(profile: Profile, thread: ThreadStats, activities: Iterable[Activity]) -> Series:
@@ -39,9 +43,10 @@ def activity_share(profile: Profile, thread: ThreadStats, activities: Iterable[A
     return series
 
 
-def _rates(totals: Iterable[tuple[float, float]]) -> Series:
-    return [
-        (start, end, (after - before) / (end - start))
-        for (start, before), (end, after) in pairwise(totals)
-        if end > start
-    ]
+def _rates(totals: list[tuple[float, float]]) -> Series:
+    series = []
+    for index, ((start, _), (end, _)) in enumerate(pairwise(totals)):
+        (since, before), *_, (until, after) = totals[max(index - _SMOOTHING, 0) : index + 2 + _SMOOTHING]
+        if until > since:
+            series.append((start, end, (after - before) / (until - since)))
+    return series

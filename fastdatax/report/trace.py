@@ -1,18 +1,30 @@
 """A profile in the Chrome trace event format, which Perfetto opens."""
 
 from collections.abc import Iterator
+from math import floor
 
-import orjson
+from msgspec import Struct, json
 
 from fastdatax.engine.stats import Span
 from fastdatax.report.findings import Profile
 from fastdatax.report.series import Series, cpu, memory, throughput
 
-Event = dict[str, object]
+
+class _Slice(Struct, gc=False, tag_field="ph", tag="X"):
+    """A trace holds up to 100,000 of these, and a Struct is much cheaper than a dict."""
+
+    name: str
+    pid: int
+    tid: int
+    ts: int
+    dur: int
+
+
+Event = dict[str, object] | _Slice
 
 
 def render_trace(profile: Profile) -> bytes:
-    return orjson.dumps({"displayTimeUnit": "ms", "traceEvents": list(_events(profile))})
+    return json.encode({"displayTimeUnit": "ms", "traceEvents": list(_events(profile))})
 
 
 def _events(profile: Profile) -> Iterator[Event]:
@@ -35,8 +47,8 @@ def _track(pid: int, tid: int, title: str, spans: list[Span], origin: float) -> 
     yield {"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": title}}
     for span in spans:
         # Both ends are rounded before subtracting, or neighbours could overlap.
-        start, end = round((span.start - origin) * 1e6), round((span.end - origin) * 1e6)
-        yield {"ph": "X", "name": span.name, "pid": pid, "tid": tid, "ts": start, "dur": end - start}
+        start, end = floor((span.start - origin) * 1e6), floor((span.end - origin) * 1e6)
+        yield _Slice(span.name, pid, tid, start, end - start)
 
 
 def _counter(pid: int, name: str, series: Series) -> Iterator[Event]:

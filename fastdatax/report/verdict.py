@@ -12,21 +12,30 @@ from msgspec import Struct
 
 from fastdatax.connectors.contract import Activity
 from fastdatax.engine.stats import Outcome, ThreadStats
+from fastdatax.report.sampler import HostLoad
 from fastdatax.report.text import counted, duration
 
 Bottleneck = Literal["source", "target", "throttle", "cpu"]
 
 _CHANNELS = "job.setting.speed.channel"
 _GROUP_SIZE = "core.container.taskGroup.channel"
+_MORE_CORES = f"Run on more cores and raise {_CHANNELS} to match, or copy fewer columns."
+_FASTER_SOURCE = f"Tune the query and its indexes. If the source has capacity to spare, raise {_CHANNELS}."
+_FASTER_TARGET = (
+    f"Look for locks, triggers and indexes on the target. If it has capacity to spare, raise {_CHANNELS}"
+    " or a database writer's batchSize."
+)
 _AFTER_FAILURE = "Fix the error, then profile again."
 
 _WORK = (Activity.READING, Activity.DECODING, Activity.THROTTLED, Activity.ENCODING, Activity.WRITING)
 _CODECS = (Activity.DECODING, Activity.ENCODING)
 
 _TELLING_SECONDS = 0.25  # less work than this drowns in start-up
+_SLOW_PHASE_SECONDS = 1.0  # on a busy host, a shorter `init` may be nothing but imports
 _BINDING_LIMIT = 0.25  # of the readers' working time
 _SATURATED = 0.8  # of the time of a thread or of all cores
-_SPARE_CORES = 0.5
+_NOTABLE_CORES = 0.5
+_NOTABLE_SHARE = 0.1  # of a side's working time
 _UNEVEN = 0.6  # the mean thread's work against the busiest one's
 
 _SLOW_PHASES: dict[str, tuple[Bottleneck, str, str]] = {
@@ -67,7 +76,7 @@ def phase_seconds(outcome: Outcome) -> dict[str, float]:
     return totals
 
 
-def judge(outcome: Outcome, cores: int, idle_cores: float | None) -> Verdict:
+def judge(outcome: Outcome, host: HostLoad) -> Verdict:
     phases = phase_seconds(outcome)
     busiest = max(outcome.threads, key=_working, default=None)
     longest_work = _working(busiest) if busiest else 0.0
@@ -76,94 +85,64 @@ def judge(outcome: Outcome, cores: int, idle_cores: float | None) -> Verdict:
         evidence = "The job stopped before any channel ran."
         return Verdict("cpu", evidence, _AFTER_FAILURE, conclusive=False)
     slow_phase = max(_SLOW_PHASES, key=lambda name: phases.get(name, 0.0))
-    if phases.get(slow_phase, 0.0) > max(phases.get("schedule", 0.0), _TELLING_SECONDS):
+    if phases.get(slow_phase, 0.0) > max(phases.get("schedule", 0.0), _SLOW_PHASE_SECONDS):
         bottleneck, what, advice = _SLOW_PHASES[slow_phase]
         evidence = f"{what} took {duration(phases[slow_phase])} of the job's {duration(outcome.seconds)}."
         return Verdict(bottleneck, evidence, advice)
     if busiest is None or longest_work < _TELLING_SECONDS:
-        evidence = f"No channel worked for as long as {duration(_TELLING_SECONDS)}, so start-up set the time."
+        evidence = f"No channel worked for as long as {duration(_TELLING_SECONDS)}."
         advice = _AFTER_FAILURE if outcome.error else "Profile a job with more rows."
         return Verdict("cpu", evidence, advice, conclusive=False)
 
     moving = max(phases.get("schedule", 0.0), longest_work)
     side = [thread for thread in outcome.threads if thread.side == busiest.side]
-    verdict = _judge_side(outcome, side, _Machine(cores, idle_cores, _cpu(outcome.threads) / moving))
-    evidence = f"{verdict.evidence} The busiest one worked for {duration(longest_work)}"
+    bottleneck, evidence, advice = _judge_side(outcome, side, host, _cpu(outcome.threads) / moving)
+    evidence += f" The busiest {busiest.side} worked for {duration(longest_work)}"
     evidence += f" of the {duration(moving)} in which rows moved."
     if _spent(side, _WORK) < _UNEVEN * longest_work * len(side):
         evidence += " The others had much less to do."
-    return Verdict(verdict.bottleneck, evidence, verdict.advice)
+    if bottleneck != "throttle" and host.idle < _NOTABLE_CORES <= host.others:
+        evidence += (
+            f" No core was idle: other processes, such as a local database, used {host.others:.1f}"
+            f" of {counted(host.cores, 'core')}."
+        )
+    return Verdict(bottleneck, evidence, advice)
 
 
-class _Machine(Struct, frozen=True):
-    cores: int
-    idle: float | None
-    ours: float  # the cores that the channels kept busy
-
-    @property
-    def has_spare_cores(self) -> bool:
-        return (self.cores - self.ours if self.idle is None else self.idle) >= _SPARE_CORES
-
-    @property
-    def is_filled_by_us(self) -> bool:
-        return self.ours >= _SATURATED * self.cores
-
-
-def _judge_side(outcome: Outcome, side: list[ThreadStats], machine: _Machine) -> Verdict:
-    work = _spent(side, _WORK)
+def _judge_side(
+    outcome: Outcome, side: list[ThreadStats], host: HostLoad, cores_used: float
+) -> tuple[Bottleneck, str, str]:
+    work, throttled, codec = (_spent(side, kinds) for kinds in (_WORK, [Activity.THROTTLED], _CODECS))
+    outside = work - codec - throttled
     reads = side[0].side == "reader"
 
     def share(seconds: float, doing: str) -> str:
-        return (
-            f"{'Readers' if reads else 'Writers'} spent {seconds / work:.0%} of their working time {doing}."
-        )
+        return f"{side[0].side.capitalize()}s spent {seconds / work:.0%} of their working time {doing}."
 
-    throttled = _spent(side, [Activity.THROTTLED])
     if throttled >= _BINDING_LIMIT * work:
-        limits = " and ".join(outcome.speed_limits) or "the speed limit"
-        return Verdict("throttle", share(throttled, "held by a speed limit"), f"Raise or remove {limits}.")
-
-    codec = _spent(side, _CODECS)
-    outside = work - codec - throttled
-    if machine.is_filled_by_us:
-        evidence = f"The channels kept {machine.ours:.1f} of {counted(machine.cores, 'core')} busy."
-        return Verdict("cpu", evidence, _cpu_advice(outcome, side, machine))
+        limits = " and ".join(outcome.speed_limits)
+        return "throttle", share(throttled, "held by a speed limit"), f"Raise or remove {limits}."
+    # Full cores with next to no codec work mean a costly query or trigger in an embedded database.
+    if cores_used >= _SATURATED * host.cores and codec >= _NOTABLE_SHARE * work:
+        evidence = f"The channels kept {cores_used:.1f} of {counted(host.cores, 'core')} busy."
+        return "cpu", evidence, _MORE_CORES
     if codec >= outside:
-        evidence = share(codec, "decoding" if reads else "encoding")
-        return Verdict("cpu", evidence, _cpu_advice(outcome, side, machine))
-
+        return "cpu", share(codec, "decoding" if reads else "encoding"), _cpu_advice(outcome, side, host)
     if reads:
-        advice = outcome.source_advice or (
-            f"Raise {_CHANNELS} if the source has capacity to spare; otherwise tune the query or its indexes."
-        )
-        return Verdict("source", share(outside, "reading from the source"), advice + _crowding(machine))
-    advice = (
-        f"Look for locks, triggers and indexes on the target. If it has capacity to spare, raise {_CHANNELS}"
-        " or the writer's batchSize."
-    )
-    return Verdict("target", share(outside, "writing to the target"), advice + _crowding(machine))
+        return "source", share(outside, "waiting for the source"), outcome.source_advice or _FASTER_SOURCE
+    return "target", share(outside, "waiting for the target"), _FASTER_TARGET
 
 
-def _cpu_advice(outcome: Outcome, side: list[ThreadStats], machine: _Machine) -> str:
-    if machine.is_filled_by_us or not machine.has_spare_cores:
-        advice = f"Run on more cores and raise {_CHANNELS} to match, or copy fewer columns."
-        return advice + _crowding(machine)
+def _cpu_advice(outcome: Outcome, side: list[ThreadStats], host: HostLoad) -> str:
+    if host.idle < _NOTABLE_CORES:
+        return _MORE_CORES
     # Threads that compute but get little CPU while cores are idle are queueing for their interpreter's lock.
     shares_a_process = max(Counter(thread.pid for thread in side).values()) > 1
     if shares_a_process and _cpu(side) < _SATURATED * _spent(side, _CODECS):
         return f"Lower {_GROUP_SIZE}, so that the channels run in more processes."
-    if side[0].side == "reader" and len(side) < outcome.channels and outcome.source_advice:
+    if side[0].side == "reader" and outcome.source_advice:
         return outcome.source_advice
     return f"Cores were idle: raise {_CHANNELS}."
-
-
-def _crowding(machine: _Machine) -> str:
-    if machine.has_spare_cores or machine.is_filled_by_us:
-        return ""
-    return (
-        f" This host had no core to spare: the channels used {machine.ours:.1f} of {machine.cores}, and other"
-        " processes, such as a local database, used the rest."
-    )
 
 
 def _spent(threads: Iterable[ThreadStats], activities: Iterable[Activity]) -> float:

@@ -1,6 +1,7 @@
 import pytest
 
 from fastdatax.errors import ConnectError
+from fastdatax.report.sampler import HostLoad
 from fastdatax.report.verdict import judge
 from tests.report.outcomes import outcome, reader, writer
 
@@ -8,9 +9,9 @@ STARVED = {"writing": 1, "ring_empty": 9}
 BLOCKED = {"reading": 1, "ring_full": 9}
 
 
-def verdict_on(*threads, cores=8, idle=5.0, **fields):
+def verdict_on(*threads, cores=8, idle=5.0, others=0.0, **fields):
     fields = {"speed_limits": ["job.setting.speed.record"], "source_advice": "Set splitPk.", **fields}
-    return judge(outcome(*threads, **fields), cores, idle)
+    return judge(outcome(*threads, **fields), HostLoad(cores, idle, others))
 
 
 @pytest.mark.parametrize(
@@ -74,15 +75,20 @@ def test_names_the_bottleneck_and_the_setting(threads, bottleneck, advice):
 
 
 def test_full_cores_call_for_more_cores_rather_than_channels():
-    verdict = verdict_on(reader(cpu=9, reading=10), writer(cpu=9, writing=9), cores=2, idle=0.0)
+    verdict = verdict_on(reader(cpu=9, reading=7, decoding=3), writer(cpu=9, writing=9), cores=2, idle=0.0)
     assert verdict.bottleneck == "cpu"
     assert "more cores" in verdict.advice
 
 
+def test_a_costly_query_in_an_embedded_database_is_the_source_even_on_full_cores():
+    verdict = verdict_on(reader(cpu=10, reading=9.9, decoding=0.1), writer(**STARVED), cores=1, idle=0.0)
+    assert verdict.bottleneck == "source"
+
+
 def test_says_when_other_programs_fill_the_host():
     threads = reader(**BLOCKED), writer(writing=10)
-    assert "other processes" in verdict_on(*threads, idle=0.1).advice
-    assert "other processes" not in verdict_on(*threads, idle=None).advice
+    assert "other processes" in verdict_on(*threads, idle=0.1, others=7.0).evidence
+    assert "other processes" not in verdict_on(*threads, idle=0.1, others=0.2).evidence
 
 
 def test_one_slow_slice_counts_although_the_mean_reader_was_quick():
