@@ -1,0 +1,113 @@
+"""Maps MySQL's column definitions to the kinds in which their values travel.
+
+The OPAQUE form of a value is its binary-protocol payload without the length prefix.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pymysql
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.mysql.wire import Field, Wire
+from fastdatax.errors import ConfigError
+
+DIALECT = "mysql"
+
+_BINARY_COLLATION = 63
+_VECTOR = 242
+_SECOND_DIGITS = 6
+_DECIMAL128_DIGITS = 38
+_DECIMAL256_DIGITS = 76
+_MOST_DECIMALS = 38
+
+# type code: name, signed kind, unsigned kind
+_NUMBERS = {
+    FIELD_TYPE.TINY: ("tinyint", Kind.INT8, Kind.UINT8),
+    FIELD_TYPE.SHORT: ("smallint", Kind.INT16, Kind.UINT16),
+    FIELD_TYPE.INT24: ("mediumint", Kind.INT32, Kind.UINT32),
+    FIELD_TYPE.LONG: ("int", Kind.INT32, Kind.UINT32),
+    FIELD_TYPE.LONGLONG: ("bigint", Kind.INT64, Kind.UINT64),
+    FIELD_TYPE.YEAR: ("year", Kind.INT16, Kind.INT16),
+    FIELD_TYPE.FLOAT: ("float", Kind.FLOAT32, Kind.FLOAT32),
+    FIELD_TYPE.DOUBLE: ("double", Kind.FLOAT64, Kind.FLOAT64),
+}
+
+# type code: name, kind, other kinds
+_TIMES = {
+    FIELD_TYPE.DATE: ("date", Kind.DATE, (Kind.OPAQUE,)),
+    FIELD_TYPE.NEWDATE: ("date", Kind.DATE, (Kind.OPAQUE,)),
+    FIELD_TYPE.DATETIME: ("datetime", Kind.DATETIME, (Kind.OPAQUE,)),
+    FIELD_TYPE.TIMESTAMP: ("timestamp", Kind.INSTANT, (Kind.DATETIME, Kind.OPAQUE)),
+    FIELD_TYPE.TIME: ("time", Kind.DURATION, (Kind.OPAQUE,)),
+}
+
+# type code: name as TEXT, name as BYTES. Where there are both, the collation decides.
+_STRINGS = {
+    FIELD_TYPE.STRING: ("char", "binary"),
+    FIELD_TYPE.VARCHAR: ("varchar", "varbinary"),
+    FIELD_TYPE.VAR_STRING: ("varchar", "varbinary"),
+    FIELD_TYPE.TINY_BLOB: ("text", "blob"),
+    FIELD_TYPE.BLOB: ("text", "blob"),
+    FIELD_TYPE.MEDIUM_BLOB: ("text", "blob"),
+    FIELD_TYPE.LONG_BLOB: ("text", "blob"),
+    FIELD_TYPE.ENUM: ("enum", "enum"),
+    FIELD_TYPE.SET: ("set", "set"),
+    FIELD_TYPE.JSON: ("json", None),
+    FIELD_TYPE.NULL: ("null", None),
+    FIELD_TYPE.GEOMETRY: (None, "geometry"),
+    _VECTOR: (None, "vector"),
+}
+
+
+def describe(connection: pymysql.Connection[Any], query: str) -> tuple[Field, ...]:
+    """The fields that a query would return. It is not run."""
+    wire = Wire(connection)
+    statement = wire.prepare(query)
+    wire.close_statement(statement)
+    return statement.fields
+
+
+def to_column(field: Field) -> Column:
+    code = field.type_code
+    if code in _NUMBERS:
+        name, signed, unsigned = _NUMBERS[code]
+        return Column(field.name, unsigned if field.flags & FLAG.UNSIGNED else signed, 0, 0, DIALECT, name)
+    if code in _TIMES:
+        name, kind, other_kinds = _TIMES[code]
+        scale = 0 if kind is Kind.DATE else min(field.decimals, _SECOND_DIGITS)
+        return Column(field.name, kind, 0, scale, DIALECT, name, other_kinds)
+    if code in _STRINGS:
+        return _string_column(field)
+    if code in (FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.DECIMAL):
+        return _decimal_column(field)
+    if code == FIELD_TYPE.BIT:
+        return Column(field.name, Kind.BOOL if field.length == 1 else Kind.UINT64, 0, 0, DIALECT, "bit")
+    raise ConfigError(
+        f"Column {field.name!r} has a type that fastdatax does not know (MySQL type code {code})",
+        "Cast it to CHAR or BINARY.",
+    )
+
+
+def _string_column(field: Field) -> Column:
+    text_name, bytes_name = _STRINGS[field.type_code]
+    if field.flags & (FLAG.ENUM | FLAG.SET):
+        text_name = bytes_name = "enum" if field.flags & FLAG.ENUM else "set"
+    if text_name and not (bytes_name and field.collation == _BINARY_COLLATION):
+        return Column(field.name, Kind.TEXT, 0, 0, DIALECT, text_name)
+    return Column(field.name, Kind.BYTES, 0, 0, DIALECT, bytes_name or "")
+
+
+def _decimal_column(field: Field) -> Column:
+    if field.decimals > _MOST_DECIMALS:
+        return Column(field.name, Kind.NUMBER, 0, 0, DIALECT, "decimal", (Kind.OPAQUE,))
+    point, sign = bool(field.decimals), not field.flags & FLAG.UNSIGNED
+    precision = max(field.length - point - sign, field.decimals, 1)
+    if not field.origin_table:
+        # An expression's precision is only the server's estimate.
+        precision = _DECIMAL128_DIGITS if precision <= _DECIMAL128_DIGITS else _DECIMAL256_DIGITS
+    precision = min(precision, _DECIMAL256_DIGITS)
+    other_kinds = (Kind.NUMBER, Kind.OPAQUE)
+    return Column(field.name, Kind.DECIMAL, precision, field.decimals, DIALECT, "decimal", other_kinds)
