@@ -41,11 +41,12 @@ def plugin(name):
     return json.loads((PLUGINS / name / "plugin.json").read_text())
 
 
-def make_job(name, parameter, messages=None, **formats):
+def make_job(name, parameter, consistency="snapshot", **formats):
     job_type = resolve_name(plugin(name)["job"])
     options = msgspec.convert({**plugin(name)["parameter"], **parameter}, job_type.options_type, strict=False)
-    say = ([] if messages is None else messages).append
-    return job_type(options, JobContext(msgspec.structs.replace(FORMATS, **formats), "snapshot", say, say))
+    unheard = [].append
+    context = JobContext(msgspec.structs.replace(FORMATS, **formats), consistency, unheard, unheard)
+    return job_type(options, context)
 
 
 def make_task(name, plan, context):

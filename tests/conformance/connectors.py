@@ -1,0 +1,155 @@
+"""Every connector's entry in the suite: a place to read or write, and how it differs from the others."""
+
+import re
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+
+import pyarrow.parquet as pq
+
+from fastdatax.connectors.columns import Kind
+from tests.conformance.harness import rows_of
+
+
+class Folder:
+    """`source` and `target` give a connector's parameters, and `state` shows any change to the place."""
+
+    def __init__(self, request):
+        self.folder = request.getfixturevalue("tmp_path") / "place"
+        self.folder.mkdir()
+
+    def state(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+
+class Stream(Folder):
+    DELIMITER = "<|>"
+
+    def source(self, rows):
+        columns = [{"type": "long", "value": "0"}, {"value": "row 0" + "." * 100}]
+        return {"sliceRecordCount": len(rows), "column": columns}
+
+    def target(self, columns):
+        return {"path": str(self.folder), "fileName": "rows", "fieldDelimiter": self.DELIMITER}
+
+    def rows(self):
+        text = (self.folder / "rows").read_bytes().decode()
+        found = re.findall(rf"(\d+){re.escape(self.DELIMITER)}(.*?)\n(?=\d|\Z)", text, re.DOTALL)
+        return [(int(key), None if value == "null" else value) for key, value in found]
+
+
+class Parquet(Folder):
+    def target(self, columns):
+        return {"path": str(self.folder), "fileName": "rows", "writeMode": "truncate"}
+
+    def rows(self):
+        return rows_of(pq.read_table(self.folder))
+
+
+SQLITE_TYPES = {Kind.BYTES: "BLOB", Kind.FLOAT32: "REAL", Kind.FLOAT64: "REAL", Kind.BOOL: "BOOLEAN"}
+
+
+class Sqlite(Folder):
+    def source(self, rows):
+        self._run("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)")
+        with closing(sqlite3.connect(self.folder / "db")) as connection, connection:
+            connection.executemany("INSERT INTO t VALUES (?, ?)", rows)
+        return {"column": ["*"], "connection": [{"jdbcUrl": [self._url], "table": ["t"]}]}
+
+    def target(self, columns):
+        kind = columns[1].kind
+        declared = "INTEGER" if "INT" in kind.name else SQLITE_TYPES.get(kind, "TEXT")
+        self._run(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v {declared})")
+        self._run("INSERT INTO t VALUES (-1, NULL)")
+        connection = {"jdbcUrl": self._url, "table": ["t"]}
+        return {"column": ["id", "v"], "preSql": ["DELETE FROM t"], "connection": [connection]}
+
+    def rows(self):
+        return self._run("SELECT * FROM t")
+
+    @property
+    def _url(self):
+        return f"jdbc:sqlite:{self.folder / 'db'}"
+
+    def _run(self, sql):
+        with closing(sqlite3.connect(self.folder / "db")) as connection, connection:
+            return connection.execute(sql).fetchall()
+
+
+MYSQL_INTEGERS = {8: "TINYINT", 16: "SMALLINT", 32: "INT", 64: "BIGINT"}
+MYSQL_TYPES = {
+    Kind.BOOL: "BOOLEAN",
+    **{Kind(f"int{bits}"): name for bits, name in MYSQL_INTEGERS.items()},
+    **{Kind(f"uint{bits}"): f"{name} UNSIGNED" for bits, name in MYSQL_INTEGERS.items()},
+    Kind.FLOAT32: "FLOAT",
+    Kind.FLOAT64: "DOUBLE",
+    Kind.DECIMAL: "DECIMAL({0.precision}, {0.scale})",
+    Kind.NUMBER: "DECIMAL(65, 30)",
+    Kind.TEXT: "LONGTEXT",
+    Kind.BYTES: "LONGBLOB",
+    Kind.DATE: "DATE",
+    Kind.DATETIME: "DATETIME(6)",
+    Kind.INSTANT: "TIMESTAMP(6) NULL",
+    Kind.DURATION: "TIME(6)",
+}
+
+
+class Mysql:
+    def __init__(self, request):
+        self.database = request.getfixturevalue("mysql")
+        self.database.execute("SET time_zone = '+08:00'")
+        self.value = "v"
+
+    def source(self, rows):
+        self.database.execute("CREATE TABLE t (id BIGINT PRIMARY KEY, v VARCHAR(200))")
+        self.database.execute("INSERT INTO t VALUES (%s, %s)", rows)
+        return self.database.reader("t", splitPk="id")["parameter"]
+
+    def target(self, columns):
+        declared = MYSQL_TYPES[columns[1].kind].format(columns[1])
+        self.database.execute(f"CREATE TABLE t (id BIGINT PRIMARY KEY, v {declared})")
+        self.database.execute("INSERT INTO t VALUES (-1, NULL)")
+        # As text, a FLOAT has only six digits.
+        self.value = "v + 0e0" if declared == "FLOAT" else "v"
+        return self.database.writer("t", preSql=["DELETE FROM t"])["parameter"]
+
+    def rows(self):
+        return list(self.database.rows(f"SELECT id, {self.value} FROM t ORDER BY id"))
+
+    def state(self):
+        return self.database.rows("SHOW TABLES"), self.rows()
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    place: type
+    required: tuple[str, ...]
+    misspelt: tuple[str, str]  # as typed, and as meant
+    makes_up_rows: bool = False  # a reader that repeats the first row, as many times for each channel
+    may_reject: tuple[Kind, ...] = ()  # kinds with edge values that the target cannot hold
+
+
+READERS = [
+    Entry("streamreader", Stream, ("column", "sliceRecordCount"), ("colum", "column"), makes_up_rows=True),
+    Entry("sqlitereader", Sqlite, ("connection",), ("were", "where")),
+    Entry("mysqlreader", Mysql, ("connection", "username"), ("splitpk", "splitPk")),
+]
+WRITERS = [
+    Entry("streamwriter", Stream, ("fileName",), ("pritn", "print"), may_reject=(Kind.BYTES,)),
+    Entry("parquetwriter", Parquet, ("path", "fileName"), ("compres", "compress")),
+    Entry(
+        "sqlitewriter",
+        Sqlite,
+        ("connection", "column"),
+        ("postsql", "postSql"),
+        may_reject=(Kind.UINT64, Kind.FLOAT32, Kind.FLOAT64),
+    ),
+    Entry(
+        "mysqlwriter",
+        Mysql,
+        ("connection", "column", "username"),
+        ("postsql", "postSql"),
+        may_reject=(Kind.FLOAT32, Kind.FLOAT64, Kind.INSTANT, Kind.DURATION),
+    ),
+]
