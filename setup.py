@@ -19,6 +19,11 @@ setup(
         extensions,
         build_dir="build/cython",
         include_path=["native"],
-        compiler_directives={"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True},
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+        },
     ),
 )

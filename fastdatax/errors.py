@@ -55,3 +55,7 @@ class EngineError(FastdataxError):
 
 class InterruptError(FastdataxError):
     code = "interrupted"
+
+    def __init__(self, cause: str, remedy: str = "", signal_number: int = 0) -> None:
+        super().__init__(cause, remedy)
+        self.signal_number = signal_number

@@ -74,3 +74,16 @@ class Cli:
 
     def plan(self, definition, *flags):
         return self.finish(self.start(definition, *flags, command="plan"))
+
+
+def constant_rows(count, *values):
+    columns = [{"type": "string", "value": value} for value in values or ["row"]]
+    return connector("streamreader", sliceRecordCount=count, column=columns)
+
+
+def discard():
+    return connector("streamwriter", print=False)
+
+
+def printed():
+    return connector("streamwriter")

@@ -35,6 +35,8 @@ class Options(Struct, frozen=True, rename="camel"):
 class ColumnFormats(Options, frozen=True):
     """`common.column`: how dates and bytes meet text. Patterns and zone names are Java's."""
 
+    ignored = ("locale",)
+
     datetime_format: str
     date_format: str
     time_format: str
@@ -62,6 +64,7 @@ class Source(Struct, frozen=True):
     sorted: bool = False  # the user asked for an order
     # Sets of column positions that no two rows share.
     unique_keys: tuple[frozenset[int], ...] = ()
+    slice_count: int | None = None  # what a writer with several targets gets, if that is known already
 
 
 class Intake(Struct, frozen=True):
@@ -70,6 +73,7 @@ class Intake(Struct, frozen=True):
     columns: tuple[Column, ...]  # the source's, each in the form that the writer picked
     order_reason: str = ""  # why rows must arrive in the source's order, if they must
     slice_count: int | None = None  # several targets, one for each of the reader's slices
+    resources: frozenset[str] = frozenset()  # the hosts or files that it writes to
 
 
 class Slice(Struct, frozen=True):

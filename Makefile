@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT_INSTALL = $(SUDO) apt-get update -qq && \
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends
+HAS_BUILD_TOOLS = command -v cc >/dev/null && $(PYTHON) -c \
+	'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: build demo lint test bench server clean
+
+build: .venv/built
+
+demo: build
+	mkdir -p build/demo
+	$(BIN)/fastdatax run conf/demo.json -p "-Dfolder=build/demo" --profile
+
+lint: build .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint native
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test: lint server
+	$(BIN)/pytest $(ARGS)
+
+bench: build .venv/dev .venv/bench server
+	$(BIN)/pytest bench --timeout=0 --benchmark-columns=median,min,max,rounds $(ARGS)
+
+server:
+	@test -n "$$FASTDATAX_TEST_MYSQL_URL$$FASTDATAX_TEST_MYSQLD" || PATH="$$PATH:/usr/sbin" command -v mariadbd >/dev/null \
+		|| { $(APT_INSTALL) mariadb-server; }
+
+clean:
+	rm -rf .venv build dist *.egg-info fastdatax/native/*.so
+
+$(BIN)/python:
+	@$(HAS_BUILD_TOOLS) || { $(APT_INSTALL) gcc libc6-dev python3-dev python3-venv; }
+	$(PYTHON) -m venv .venv
+
+.venv/built: pyproject.toml setup.py $(wildcard native/*.pyx native/*.pxd) | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+# Installs an extra's packages without building fastdatax again.
+.venv/dev .venv/bench: pyproject.toml | .venv/built
+	$(INSTALL) "fastdatax[$(@F)]"
+	touch $@

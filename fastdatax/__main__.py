@@ -1,0 +1,3 @@
+from fastdatax.cli.main import main
+
+main()

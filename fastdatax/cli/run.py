@@ -1,0 +1,140 @@
+"""`fastdatax run`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from fastdatax.cli.common import load, say, say_error
+from fastdatax.config.job import JobConfig
+from fastdatax.engine.faults import as_job_error
+from fastdatax.engine.halt import Halt
+from fastdatax.engine.job import Job, preview
+from fastdatax.engine.launcher import Launcher
+from fastdatax.engine.ledger import Ledger
+from fastdatax.engine.rejects import RejectedRows
+from fastdatax.engine.state import RunFolder
+from fastdatax.engine.stats import Outcome, Progress
+from fastdatax.errors import ConfigError, EngineError, FastdataxError, InterruptError
+from fastdatax.report.console import Display, open_display
+from fastdatax.report.summary import report_json, summary_text
+
+if TYPE_CHECKING:
+    from fastdatax.report.profile import Profile, Sampler
+
+
+def run_command(arguments: Namespace, launcher: Launcher, started: float) -> int:
+    profile = None
+    try:
+        config = load(arguments)
+        if arguments.report:
+            _start_report(arguments.report, started)
+        if config.setting.dry_run:
+            outcome = _dry_run(config, started)
+        else:
+            profiling = arguments.profile or config.core.container.trace.enable
+            outcome, profile = _run(config, launcher, started, profiling)
+    except Exception as error:
+        outcome = Outcome(started, time.monotonic() - started, as_job_error(error))
+    try:
+        if arguments.report:
+            _write_report(arguments.report, report_json(outcome, profile))
+    except ConfigError as error:
+        outcome.error = outcome.error or error
+    if outcome.error:
+        say_error(outcome.error)
+    return _exit_status(outcome.error)
+
+
+class _SamplingObserver:
+    def __init__(self, display: Display, sampler: Sampler) -> None:
+        self.inform, self.warn = display.inform, display.warn
+        self._listeners = (display, sampler)
+
+    def progress(self, progress: Progress) -> None:
+        for listener in self._listeners:
+            listener.progress(progress)
+
+
+def _run(
+    config: JobConfig, launcher: Launcher, started: float, profiling: bool
+) -> tuple[Outcome, Profile | None]:
+    halt, folder = _halt_on_signals(), RunFolder()
+    sampler = _new_sampler(folder) if profiling else None
+    interval = config.core.container.job.report_interval / 1000
+    with open_display(sys.stderr, interval, live=sys.stderr.isatty()) as display:
+        observer = _SamplingObserver(display, sampler) if sampler else display
+        ledger = Ledger(config, RejectedRows(config, folder, display.warn), started, tracing=profiling)
+        outcome = Job(config, launcher, ledger, observer, halt).run()
+    if not outcome.tasks:
+        return outcome, None
+    profile = _finish_profile(outcome, sampler, folder) if sampler else None
+    say(summary_text(outcome))
+    return outcome, profile
+
+
+def _dry_run(config: JobConfig, started: float) -> Outcome:
+    list(preview(config, open_display(sys.stderr, report_interval=0, live=False)))
+    say("job.setting.dryRun is set: the job passed its checks, and nothing was changed.")
+    return Outcome(started, time.monotonic() - started)
+
+
+def _halt_on_signals() -> Halt:
+    halt = Halt()
+
+    def interrupt(number: int, _frame: object) -> None:
+        halt.trigger(InterruptError(f"Interrupted by {signal.Signals(number).name}", signal_number=number))
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        # nohup has asked for the job to outlive its terminal.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    return halt
+
+
+def _new_sampler(folder: RunFolder) -> Sampler:
+    from fastdatax.report.profile import Sampler
+
+    _ = folder.path  # Fails now, and not after the job, when the profile has nowhere to go.
+    return Sampler()
+
+
+def _finish_profile(outcome: Outcome, sampler: Sampler, folder: RunFolder) -> Profile:
+    from pathlib import Path
+
+    from fastdatax.report.profile import build_profile, print_profile, save_profile
+
+    profile = build_profile(outcome, sampler)
+    try:
+        save_profile(profile, Path(folder.path))
+        print_profile(profile, sys.stderr)
+    except OSError as error:
+        say(f"Warning: the profile was not saved: {error}")
+    return profile
+
+
+def _start_report(path: str, started: float) -> None:
+    """Finds a bad path before any work is done, and leaves no earlier run's success for a kill to preserve."""
+    if not os.path.abspath(path).startswith("/dev/"):  # A stream would keep both reports.
+        unfinished = Outcome(started, error=EngineError("The job is still running, or was killed"))
+        _write_report(path, report_json(unfinished, None))
+
+
+def _write_report(path: str, content: bytes) -> None:
+    try:
+        with open(path, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot write the report to {path}: {error.strerror}", "Change --report."
+        ) from None
+
+
+def _exit_status(error: FastdataxError | None) -> int:
+    if isinstance(error, InterruptError):
+        return 128 + error.signal_number
+    return 1 if error else 0

@@ -1,0 +1,89 @@
+"""Loads a job file as one validated, typed job."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from fastdatax.config.document import Tree, overlay, read_document
+from fastdatax.config.plugins import ConfFolders, Plugin, load_class
+from fastdatax.config.secrets import Secrets
+from fastdatax.config.settings import ConnectorEntry, ContentEntry, Core, JobFile, JobSetting
+from fastdatax.config.typed import convert
+from fastdatax.config.variables import Variables
+from fastdatax.connectors.contract import ColumnFormats, ConnectorJob, Options, ReaderJob, WriterJob
+from fastdatax.errors import FastdataxError
+
+JobT = TypeVar("JobT", bound=ConnectorJob)
+
+
+class Connector(Struct, Generic[JobT], frozen=True):
+    name: str
+    job_type: type[JobT]
+    task: str  # "module:Class", which only task groups import
+    options: Options
+
+
+class Content(Struct, frozen=True):
+    reader: Connector[ReaderJob]
+    writer: Connector[WriterJob]
+
+
+class JobConfig(Struct, frozen=True):
+    contents: list[Content]
+    setting: JobSetting
+    core: Core
+    formats: ColumnFormats
+    secrets: Secrets
+    warnings: list[str]
+
+
+def load_job(path: str, params: Mapping[str, str], conf_folder: str | None = None) -> JobConfig:
+    conf = ConfFolders(conf_folder)
+    variables = Variables(params)
+    tree = overlay(conf.core(), read_document(path, variables))
+    _drop_blank_error_limits(tree)
+    warnings = [
+        f'${{{name}}} has no value and stays as it is; -p "-D{name}=…" sets it'
+        for name in sorted(variables.undefined)
+    ]
+    secrets = Secrets(tree)
+    try:
+        file = convert(tree, JobFile, "", warnings.append)
+        entries = (file.job.content,) if isinstance(file.job.content, ContentEntry) else file.job.content
+        contents = [
+            _content(entry, f"job.content[{position}]", conf, secrets, warnings.append)
+            for position, entry in enumerate(entries)
+        ]
+    except FastdataxError as error:
+        if variables.undefined:
+            error.remedy = f"{error.remedy} Note that {warnings[0]}.".lstrip()
+        raise secrets.mask_error(error) from None
+    limit = file.job.setting.error_limit
+    if limit.record is not None and limit.percentage:
+        warnings.append("job.setting.errorLimit.record is set, so percentage has no effect")
+    masked_warnings = [secrets.mask(warning) for warning in warnings]
+    return JobConfig(contents, file.job.setting, file.core, file.common.column, secrets, masked_warnings)
+
+
+def _content(
+    entry: ContentEntry, path: str, conf: ConfFolders, secrets: Secrets, warn: Callable[[str], None]
+) -> Content:
+    def connector(named: ConnectorEntry, plugin: Plugin, role: str) -> Connector[JobT]:
+        parameter = overlay(plugin.parameter, named.parameter)
+        secrets.learn(plugin.parameter)
+        job_type = load_class(plugin.job)
+        options = convert(parameter, job_type.options_type, f"{path}.{role}.parameter", warn)
+        return Connector(plugin.name, job_type, plugin.task, options)
+
+    reader, writer = conf.plugin(entry.reader.name, "reader"), conf.plugin(entry.writer.name, "writer")
+    return Content(connector(entry.reader, reader, "reader"), connector(entry.writer, writer, "writer"))
+
+
+def _drop_blank_error_limits(tree: Tree) -> None:
+    """DataX reads these as unset, although a blank number is an error everywhere else."""
+    # A tree of another shape is reported when it is converted.
+    with suppress(KeyError, TypeError, AttributeError):
+        setting = tree["job"]["setting"]
+        setting["errorLimit"] = {key: value for key, value in setting["errorLimit"].items() if value != ""}

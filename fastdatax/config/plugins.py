@@ -1,0 +1,66 @@
+"""Finds conf/ files and connectors. A user's own conf folder is laid over the one in the package."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from msgspec import Struct
+
+from fastdatax.config.document import Tree, overlay, read_document
+from fastdatax.errors import ConfigError
+
+
+class Plugin(Struct, frozen=True):
+    name: str
+    job: str  # "module:Class"
+    task: str
+    parameter: Tree  # defaults for every job
+
+
+class ConfFolders:
+    def __init__(self, own_folder: str | None) -> None:
+        self._folders = list(import_module("fastdatax.conf").__path__)
+        if own_folder:
+            if not any(os.path.exists(os.path.join(own_folder, name)) for name in ("core.json", "plugins")):
+                raise ConfigError(
+                    f"{own_folder} is not a conf folder", "It should hold core.json, plugins/, or both."
+                )
+            self._folders.append(own_folder)
+
+    def core(self) -> Tree:
+        return self._read("core.json")
+
+    def plugin(self, name: str, role: str) -> Plugin:
+        """`role` is "reader" or "writer"."""
+        known = [plugin for plugin in self._plugin_names() if plugin.endswith(role)]
+        if name not in known:
+            raise ConfigError(f'There is no {role} named "{name}"', f"The {role}s are {', '.join(known)}.")
+        tree = self._read(os.path.join("plugins", name, "plugin.json"))
+        match {"parameter": {}, **tree}:
+            case {"job": str(job), "task": str(task), "parameter": dict(parameter)}:
+                return Plugin(name, job, task, parameter)
+        raise ConfigError(
+            f"The plugin.json of {name} is incomplete",
+            'It needs "job" and "task" as "module:Class", and any "parameter" as an object.',
+        )
+
+    def _plugin_names(self) -> list[str]:
+        folders = [os.path.join(folder, "plugins") for folder in self._folders]
+        return sorted({name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder)})
+
+    def _read(self, name: str) -> Tree:
+        tree: Tree = {}
+        for folder in self._folders:
+            if os.path.exists(path := os.path.join(folder, name)):
+                tree = overlay(tree, read_document(path))
+        return tree
+
+
+def load_class(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise ConfigError(
+            f"Cannot load the connector {reference}: {error}", "Check its installation."
+        ) from None

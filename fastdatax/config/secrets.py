@@ -1,0 +1,47 @@
+"""Keeps a job's passwords out of whatever is shown or stored."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fastdatax.errors import FastdataxError
+
+_SECRET_KEY = re.compile(r"(password|accesskey)$", re.IGNORECASE)
+_SECRET_IN_URL = re.compile(r"(?:[?&;]\w*password=([^&;\s]+))|(?://[^/:@\s]+:([^/\s]+)@)", re.IGNORECASE)
+# A shorter password is masked only as a whole word, or "a" would blot out the message.
+_MASKED_ANYWHERE_FROM = 6
+
+
+class Secrets:
+    def __init__(self, tree: Any) -> None:
+        self._longest_first: list[str] = []
+        self.learn(tree)
+
+    def learn(self, tree: Any) -> None:
+        self._longest_first = sorted({*self._longest_first, *_find(tree, "")}, key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for secret in self._longest_first:
+            if len(secret) >= _MASKED_ANYWHERE_FROM:
+                text = text.replace(secret, "***")
+            elif secret in text:
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return text
+
+    def mask_error(self, error: FastdataxError) -> FastdataxError:
+        error.args = error.cause, error.remedy = self.mask(error.cause), self.mask(error.remedy)
+        return error
+
+
+def _find(node: Any, key: str) -> Iterator[str]:
+    if isinstance(node, dict):
+        for name, value in node.items():
+            yield from _find(value, name)
+    elif isinstance(node, list):
+        for item in node:
+            yield from _find(item, key)
+    elif isinstance(node, str) and node.strip():
+        if _SECRET_KEY.search(key):
+            yield node
+        for match in _SECRET_IN_URL.finditer(node):
+            yield match[1] or match[2]

@@ -1,0 +1,141 @@
+"""The shape of a job file laid over core.json, which holds the defaults of `core` and `common`."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from fastdatax.connectors.contract import ColumnFormats, Consistency, Options
+
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Rates(Options, frozen=True):
+    """Per second; off when not above 0."""
+
+    # DolphinScheduler repeats the job's whole `speed` object for the channel.
+    ignored = ("channel",)
+
+    byte: int = 0
+    record: int = 0
+
+
+class Speed(Rates, frozen=True):
+    channel: int = 0
+
+
+class ErrorLimit(Options, frozen=True):
+    record: Annotated[int, Meta(ge=0)] | None = None
+    percentage: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.percentage is not None and not 0 <= self.percentage <= 1:
+            raise ValueError("percentage is a fraction from 0 to 1, such as 0.02 for 2%")
+
+
+class JobSetting(Options, frozen=True):
+    speed: Speed = Speed()
+    error_limit: ErrorLimit = ErrorLimit()
+    consistency: Consistency = "snapshot"
+    dry_run: bool = False
+
+
+class ConnectorEntry(Options, frozen=True):
+    name: str
+    parameter: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+
+
+class ContentEntry(Options, frozen=True):
+    reader: ConnectorEntry
+    writer: ConnectorEntry
+    transformer: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.transformer:
+            raise ValueError("transformers are not supported; select the changed values with querySql")
+
+
+class JobSection(Options, frozen=True):
+    content: Annotated[tuple[ContentEntry, ...], Meta(min_length=1)] | ContentEntry
+    setting: JobSetting = JobSetting()
+
+
+class ChannelSettings(Options, frozen=True):
+    ignored = ("class",)
+
+    speed: Rates
+    flow_control_interval: int
+    capacity: Positive
+    byte_capacity: Positive
+
+
+class Exchanger(Options, frozen=True):
+    ignored = ("class",)
+
+    buffer_size: Positive
+
+
+class Transport(Options, frozen=True):
+    channel: ChannelSettings
+    exchanger: Exchanger
+
+    def __post_init__(self) -> None:
+        if self.exchanger.buffer_size > self.channel.capacity:
+            raise ValueError("exchanger.bufferSize must not be above channel.capacity")
+
+
+class JobContainer(Options, frozen=True):
+    ignored = ("sleepInterval", "id", "mode")
+
+    report_interval: Positive
+
+
+class TaskGroupContainer(Options, frozen=True):
+    ignored = ("sleepInterval", "reportInterval")
+
+    channel: Positive
+
+
+class Trace(Options, frozen=True):
+    enable: bool
+
+
+class Container(Options, frozen=True):
+    ignored = ("task",)
+
+    job: JobContainer
+    task_group: TaskGroupContainer
+    trace: Trace
+
+
+class CollectorPlugin(Options, frozen=True):
+    ignored = ("taskClass",)
+
+    max_dirty_number: int
+
+
+class Collector(Options, frozen=True):
+    plugin: CollectorPlugin
+
+
+class Statistics(Options, frozen=True):
+    collector: Collector
+
+
+class Core(Options, frozen=True):
+    ignored = ("dataXServer",)
+
+    transport: Transport
+    container: Container
+    statistics: Statistics
+
+
+class Common(Options, frozen=True):
+    column: ColumnFormats
+
+
+class JobFile(Options, frozen=True):
+    ignored = ("entry",)
+
+    job: JobSection
+    core: Core
+    common: Common

@@ -1,0 +1,89 @@
+"""Carries tasks and their Arrow batches through a ring."""
+
+import pickle
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from fastdatax.connectors.contract import Activity
+from fastdatax.engine.meter import Meter
+from fastdatax.native.ring import Ring
+
+_TASK_START, _BATCH, _TASK_END, _CLOSED = range(4)
+
+
+class BatchSender:
+    """The reader's end. Every lane hears of each task, and each batch goes to one lane."""
+
+    def __init__(self, ring: Ring, meter: Meter, in_turns: bool) -> None:
+        self._ring = ring
+        self._meter = meter
+        self._in_turns = in_turns  # equal shares, in place of more for the faster writer
+        self._sent = 0
+
+    def start_task(self, work: Any) -> None:
+        self._broadcast(_TASK_START, pickle.dumps(work))
+
+    def end_task(self) -> None:
+        self._broadcast(_TASK_END)
+
+    def close(self) -> None:
+        self._broadcast(_CLOSED)
+
+    def send(self, batch: pa.RecordBatch) -> None:
+        self._meter.switch(Activity.RING_FULL)
+        slot = self._ring.reserve()
+        # Copying into the ring is the last step of building a batch.
+        self._meter.switch(Activity.DECODING)
+        size = _write_stream(batch, pa.MockOutputStream())
+        if size <= len(slot):
+            _write_stream(batch, pa.FixedSizeBufferWriter(pa.py_buffer(slot)))
+            self._ring.publish(self._next_lane(), _BATCH, size)
+            return
+        message = pa.allocate_buffer(size)
+        _write_stream(batch, pa.FixedSizeBufferWriter(message))
+        self._meter.switch(Activity.RING_FULL)
+        self._ring.send(self._next_lane(), _BATCH, memoryview(message).cast("B"))
+
+    def _next_lane(self) -> int:
+        self._sent += 1
+        return self._sent % self._ring.lane_count if self._in_turns else self._ring.idlest_lane()
+
+    def _broadcast(self, tag: int, message: bytes = b"") -> None:
+        self._meter.switch(Activity.RING_FULL)
+        for lane in range(self._ring.lane_count):
+            self._ring.send(lane, tag, message)
+
+
+class BatchReceiver:
+    """A writer's end. Batches are read in place."""
+
+    def __init__(self, ring: Ring, lane: int, meter: Meter) -> None:
+        self._ring = ring
+        self._lane = lane
+        self._meter = meter
+
+    def tasks(self) -> Iterator[tuple[Any, Iterator[pa.RecordBatch]]]:
+        while (message := self._receive(_TASK_START, _CLOSED)) is not None:
+            work = pickle.loads(message)
+            del message  # It holds a slot.
+            yield work, self._batches()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        while (message := self._receive(_BATCH, _TASK_END)) is not None:
+            yield pa.ipc.open_stream(pa.py_buffer(message)).read_next_batch()
+
+    def _receive(self, wanted: int, last: int) -> bytes | memoryview | None:
+        self._meter.switch(Activity.RING_EMPTY)
+        tag, message = self._ring.receive(self._lane)
+        self._meter.switch(Activity.WRITING)
+        if tag not in (wanted, last):
+            raise RuntimeError("the writer returned before it had taken every batch")
+        return message if tag == wanted else None
+
+
+def _write_stream(batch: pa.RecordBatch, sink: pa.NativeFile) -> int:
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return sink.tell()

@@ -1,0 +1,121 @@
+"""The job process's hold on its task groups: starts them, hears them, and ends them."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from fastdatax.engine import protocol
+from fastdatax.engine.faults import as_job_error
+from fastdatax.engine.halt import Halt
+from fastdatax.engine.launcher import Launcher
+from fastdatax.errors import EngineError
+
+_HALT_CHECK_SECONDS = 0.05
+_LAST_REPORT_SECONDS = 0.4
+
+
+class Member:
+    """One group, with a thread that listens to it."""
+
+    def __init__(self, crew: "Crew") -> None:
+        self._process = crew.launcher.launch()
+        self._ending = threading.Lock()
+        self._dismissed = False
+        self.pid = self._process.pid
+        self.link = protocol.Link(self._process.socket_fd)
+        self.listener = threading.Thread(target=self._listen, args=(crew,), daemon=True)
+        self.listener.start()
+
+    def dismiss(self) -> None:
+        self._dismissed = True
+        self._end_process()
+        self.listener.join()
+
+    def _listen(self, crew: "Crew") -> None:
+        try:
+            self._relay(crew)
+        except Exception as error:
+            crew.halt.trigger(as_job_error(error))
+        finally:
+            self.link.close()
+            crew.requests.put((self, protocol.Ended(None)))
+
+    def _relay(self, crew: "Crew") -> None:
+        while message := self.link.receive():
+            match message:
+                # Handled here and not queued, so a flood of rejected rows slows its sender down.
+                case protocol.Counters():
+                    crew.on_counters(self.pid, message)
+                case protocol.TaskWanted() | protocol.TaskDone():
+                    crew.requests.put((self, message))
+                case protocol.Ended(None):
+                    return
+                case protocol.Ended(error) if error:
+                    raise error
+        if not self._dismissed:
+            raise self._death()
+
+    def _death(self) -> EngineError:
+        status = self._end_process()
+        how = (
+            f"was ended by signal {-status} ({signal.strsignal(-status)})"
+            if status < 0
+            else f"exited with {status}"
+        )
+        return EngineError(
+            f"The task group in process {self.pid} {how}",
+            "If nobody stopped it, look in the system log for a lack of memory, and use fewer channels.",
+        )
+
+    def _end_process(self) -> int:
+        with self._ending:
+            return self._process.end()
+
+
+class Crew:
+    def __init__(
+        self,
+        launcher: Launcher,
+        halt: Halt,
+        preload: protocol.Preload,
+        on_counters: Callable[[int, protocol.Counters], None],
+    ) -> None:
+        self.launcher = launcher
+        self.halt = halt
+        self.on_counters = on_counters
+        self.members: list[Member] = []
+        self.requests: SimpleQueue[tuple[Member, protocol.Report]] = SimpleQueue()
+        self._preload = preload
+
+    def resize(self, count: int) -> None:
+        while len(self.members) > count:
+            self.members.pop().dismiss()
+        while len(self.members) < count:
+            self.halt.check()
+            self.members.append(Member(self))
+            self.members[-1].link.send(self._preload)
+
+    def next_request(self) -> tuple[Member, protocol.Report]:
+        """Raises the job's error as soon as there is one."""
+        while True:
+            try:
+                request = self.requests.get(timeout=_HALT_CHECK_SECONDS)
+            except Empty:
+                request = None
+            self.halt.check()
+            if request:
+                return request
+
+    def stop(self) -> None:
+        """Gives the groups a moment to send their last counts."""
+        for member in self.members:
+            member.link.send(protocol.Stop())
+        deadline = time.monotonic() + _LAST_REPORT_SECONDS
+        for member in self.members:
+            member.listener.join(max(deadline - time.monotonic(), 0))
+
+    def dismiss(self) -> None:
+        for member in self.members:
+            member.dismiss()

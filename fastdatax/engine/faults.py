@@ -1,0 +1,23 @@
+"""Gives any exception the form in which users see it."""
+
+import os
+
+from fastdatax.errors import EngineError, FastdataxError
+
+
+def as_job_error(error: BaseException) -> FastdataxError:
+    if isinstance(error, FastdataxError):
+        return error
+    if isinstance(error, MemoryError):
+        return EngineError("The machine ran out of memory", "Use fewer channels.")
+    if isinstance(error, OSError):
+        return EngineError(
+            f"The operating system refused: {error}", "Check free space, permissions and ulimit."
+        )
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    return EngineError(
+        f"{type(error).__name__} in {os.path.basename(frame.filename)}, line {frame.lineno}: {error}",
+        "This is a fault in fastdatax or a connector; please report it.",
+    )

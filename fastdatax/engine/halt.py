@@ -1,0 +1,23 @@
+"""The one place where a job learns that it has failed."""
+
+from fastdatax.errors import FastdataxError, InterruptError
+
+
+class Halt:
+    """Takes no lock, so a signal handler may trigger it."""
+
+    def __init__(self) -> None:
+        self._errors: list[FastdataxError] = []
+
+    def trigger(self, error: FastdataxError) -> None:
+        # A signal to the whole process group also kills the task groups, whose death may be heard first.
+        self._errors.insert(0 if isinstance(error, InterruptError) else len(self._errors), error)
+
+    @property
+    def error(self) -> FastdataxError | None:
+        """The interrupt if there is one, and otherwise the first error."""
+        return self._errors[0] if self._errors else None
+
+    def check(self) -> None:
+        if self._errors:
+            raise self._errors[0]

@@ -1,0 +1,110 @@
+"""A job's life cycle: init, prepare, split, schedule, post, destroy."""
+
+import os
+import threading
+from collections.abc import Iterator
+
+from fastdatax.config.job import Content, JobConfig
+from fastdatax.engine import protocol
+from fastdatax.engine.crew import Crew
+from fastdatax.engine.faults import as_job_error
+from fastdatax.engine.halt import Halt
+from fastdatax.engine.launcher import Launcher
+from fastdatax.engine.ledger import Ledger
+from fastdatax.engine.plan import group_count
+from fastdatax.engine.scheduler import schedule
+from fastdatax.engine.stats import Observer, Outcome
+from fastdatax.engine.transfer import Transfer, Work
+
+_PROGRESS_SECONDS = 0.1
+# How long a failed job waits for a server call to return before it leaves that call behind.
+_CLEAN_UP_SECONDS = 1.2
+
+
+class Job:
+    def __init__(
+        self, config: JobConfig, launcher: Launcher, ledger: Ledger, observer: Observer, halt: Halt
+    ) -> None:
+        self._config = config
+        self._launcher = launcher
+        self._ledger = ledger
+        self._observer = observer
+        self._halt = halt
+        self._crew: Crew | None = None
+        self._entries_done = 0
+
+    def _run_entry(self, content: Content) -> None:
+        self._enter("init")
+        transfer = Transfer(content, self._config, self._observer.inform, self._observer.warn)
+        crew = self._crew = self._new_crew(content)
+        try:
+            # Groups load their libraries while this process talks to the servers.
+            crew.resize(min(group_count(transfer.rule.channels, transfer.group_size), os.cpu_count() or 1))
+            transfer.init()
+
+            self._enter("prepare")
+            transfer.prepare()
+
+            self._enter("split")
+            work = transfer.split()
+
+            self._enter("schedule")
+            self._ledger.set_unpublished(content.writer.job_type.capabilities.publishes_in_post)
+            schedule(work, self._config, crew, self._ledger)
+            self._ledger.check_final()
+
+            self._enter("post")
+            transfer.post()
+            self._ledger.set_unpublished(False)
+            self._entries_done += 1
+        finally:
+            self._ledger.enter_phase("destroy")
+            crew.dismiss()
+            transfer.destroy()
+
+    def run(self) -> Outcome:
+        """The life cycle has its own thread, so this one can end the job while a server call blocks."""
+        life_cycle = threading.Thread(target=self._run_entries, daemon=True)
+        life_cycle.start()
+        try:
+            while life_cycle.is_alive():
+                self._halt.check()
+                self._ledger.check_running()
+                self._observer.progress(self._ledger.progress())
+                life_cycle.join(_PROGRESS_SECONDS)
+        except Exception as error:
+            self._halt.trigger(as_job_error(error))
+        life_cycle.join(_CLEAN_UP_SECONDS)
+        if self._crew:
+            self._crew.dismiss()
+        # Calling a finished job failed would invite a second run, and rows twice.
+        failure = None if self._entries_done == len(self._config.contents) else self._halt.error
+        return self._ledger.outcome(failure and self._config.secrets.mask_error(failure))
+
+    def _run_entries(self) -> None:
+        try:
+            for content in self._config.contents:
+                self._run_entry(content)
+        except BaseException as error:
+            self._halt.trigger(as_job_error(error))
+
+    def _enter(self, phase: str) -> None:
+        self._halt.check()
+        self._ledger.enter_phase(phase)
+
+    def _new_crew(self, content: Content) -> Crew:
+        preload = protocol.Preload((content.reader.task, content.writer.task))
+        return Crew(self._launcher, self._halt, preload, self._ledger.record)
+
+
+def preview(config: JobConfig, observer: Observer) -> Iterator[tuple[Content, Work]]:
+    """Plans each entry as a run would, and changes nothing."""
+    for content in config.contents:
+        transfer = Transfer(content, config, observer.inform, observer.warn)
+        try:
+            transfer.init()
+            yield content, transfer.split()
+        except Exception as error:
+            raise config.secrets.mask_error(as_job_error(error)) from None
+        finally:
+            transfer.destroy()

@@ -1,0 +1,135 @@
+"""Adds up what the task groups report, over all of a job's `content` entries."""
+
+import os
+import threading
+import time
+from collections import Counter
+
+from msgspec import structs
+
+from fastdatax.config.job import JobConfig
+from fastdatax.engine import rejects
+from fastdatax.engine.protocol import Counters
+from fastdatax.engine.stats import Counts, GroupStats, Outcome, Progress, Span, ThreadStats
+from fastdatax.engine.transfer import Work
+from fastdatax.errors import EngineError, FastdataxError
+
+
+class Ledger:
+    def __init__(
+        self, config: JobConfig, rejected: rejects.RejectedRows, started: float, tracing: bool
+    ) -> None:
+        self.tracing = tracing
+        self.tasks_done = 0
+        self._limit = config.setting.error_limit
+        self._rejected = rejected
+        self._outcome = Outcome(started, speed_limits=_speed_limits(config))
+        self._phase = ("init", started)
+        self._groups: dict[int, GroupStats] = {}
+        self._threads: dict[int, list[ThreadStats]] = {}
+        self._expected_rows: int | None = None
+        self._unpublished_from: int | None = None
+        self._lock = threading.Lock()
+
+    def enter_phase(self, name: str) -> None:
+        previous, since = self._phase
+        if name != previous:
+            self._phase = (name, now := time.monotonic())
+            self._outcome.phases.append(Span(previous, since, now))
+
+    def begin(self, work: Work, pids: list[int]) -> None:
+        outcome, host = self._outcome, os.uname().nodename
+        with self._lock:
+            for pid, group in zip(pids, work.plan.groups, strict=True):
+                self._groups[pid] = GroupStats(pid, host, len(group.channels), len(group.tasks))
+            expected = work.reading.expected_rows
+            self._expected_rows = None if expected is None else self._counts().records_read + expected
+        outcome.channels = max(outcome.channels, work.plan.channels)
+        outcome.tasks += work.plan.tasks
+        outcome.consistent &= work.reading.consistent
+        outcome.source_advice = work.reading.advice or outcome.source_advice
+
+    def set_unpublished(self, unpublished: bool) -> None:
+        """Rows in files that never get their final names do not count as written."""
+        with self._lock:
+            self._unpublished_from = self._counts().records_written if unpublished else None
+
+    def move_task(self, from_pid: int, to_pid: int) -> None:
+        self._groups[from_pid].tasks -= 1
+        self._groups[to_pid].tasks += 1
+
+    def record(self, pid: int, counters: Counters) -> None:
+        with self._lock:
+            if pid not in self._groups:
+                return  # It failed before it had work.
+            self._threads[pid] = counters.threads
+            self._groups[pid].cpu_seconds = counters.cpu_seconds
+            self._groups[pid].peak_rss = counters.peak_rss
+            for thread, spans in counters.spans.items():
+                self._outcome.spans.setdefault(thread, []).extend(spans)
+            if counters.rejected:
+                self._rejected.save(counters.rejected)
+
+    def check_running(self) -> None:
+        with self._lock:
+            rejects.check_running(self._limit, self._counts())
+
+    def check_final(self) -> None:
+        with self._lock:
+            counts = self._counts()
+        accounted = counts.records_written + counts.records_dirty + counts.records_filtered
+        if accounted != counts.records_read:
+            raise EngineError(
+                f"{counts.records_read:,} rows were read, but {accounted:,} were written or rejected",
+                "This is a fault in the writer; do not trust the target, and please report it.",
+            )
+        rejects.check_final(self._limit, counts)
+
+    def progress(self) -> Progress:
+        with self._lock:
+            return Progress(
+                seconds=time.monotonic() - self._outcome.started,
+                phase=self._phase[0],
+                counts=self._counts(),
+                tasks=self._outcome.tasks,
+                tasks_done=self.tasks_done,
+                expected_rows=self._expected_rows,
+                threads=self._all_threads(),
+                group_pids=list(self._groups),
+            )
+
+    def outcome(self, error: FastdataxError | None) -> Outcome:
+        self.enter_phase("ended")
+        with self._lock:
+            counts, threads = self._counts(), self._all_threads()
+            if self._unpublished_from is not None:
+                counts = structs.replace(counts, records_written=self._unpublished_from)
+            return structs.replace(
+                self._outcome,
+                seconds=time.monotonic() - self._outcome.started,
+                error=error,
+                counts=counts,
+                groups=list(self._groups.values()),
+                rejected_file=self._rejected.path,
+                tallies=dict(sum((Counter(thread.tallies) for thread in threads), Counter[str]())),
+                threads=threads,
+            )
+
+    def _all_threads(self) -> list[ThreadStats]:
+        return [thread for threads in self._threads.values() for thread in threads]
+
+    def _counts(self) -> Counts:
+        return sum((thread.counts for thread in self._all_threads()), Counts())
+
+
+def _speed_limits(config: JobConfig) -> list[str]:
+    scopes = {
+        "job.setting.speed": config.setting.speed,
+        "core.transport.channel.speed": config.core.transport.channel.speed,
+    }
+    return [
+        f"{scope}.{unit}"
+        for scope, rates in scopes.items()
+        for unit in ("byte", "record")
+        if getattr(rates, unit) > 0
+    ]

@@ -1,0 +1,84 @@
+"""Counts one thread's rows and time. It is the TaskContext that connectors see."""
+
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from fastdatax.connectors.contract import Activity
+from fastdatax.engine.protocol import RejectedRow
+from fastdatax.engine.stats import Counts, Span, ThreadStats
+
+_JSON_INTEGERS = range(-(2**63), 2**64)
+
+
+class Meter:
+    """Its thread writes, and the group's reporting thread reads."""
+
+    def __init__(
+        self, channel: int, side: str, batch_bytes: int, span_budget: int, save: Callable[[RejectedRow], None]
+    ) -> None:
+        self.key = (os.getpid(), channel, side)
+        self.batch_bytes = batch_bytes
+        self.spans: deque[Span] = deque()
+        self._side = side
+        self._span_budget = span_budget
+        self._save = save
+        self._read = self._written = self._dirty = self._bytes = 0
+        self._tallies: dict[str, int] = {}
+        self._seconds = dict.fromkeys(Activity, 0.0)
+        self._cpu_seconds = 0.0
+        self._current: tuple[Activity | None, float] = (None, 0.0)
+
+    def switch(self, activity: Activity | None) -> None:
+        previous, since = self._current
+        if activity is previous:
+            return
+        now = time.monotonic()
+        self._current = (activity, now)
+        self._cpu_seconds = time.thread_time()
+        if previous is not None:
+            self._seconds[previous] += now - since
+            if self._span_budget:
+                self._span_budget -= 1
+                self.spans.append(Span(previous.value, since, now))
+
+    def passed(self, rows: int, size: int) -> None:
+        self._read += rows
+        self._bytes += size
+
+    def committed(self, rows: int) -> None:
+        self._written += rows
+
+    def reject(self, values: Sequence[object], reason: str) -> None:
+        self._read += self._side == "reader"
+        self._dirty += 1
+        self._save(RejectedRow(self._side, _valid_text(reason), [_json_value(value) for value in values]))
+
+    def tally(self, event: str, count: int) -> None:
+        if count:
+            self._tallies[event] = self._tallies.get(event, 0) + count
+
+    def stats(self) -> ThreadStats:
+        seconds = self._seconds.copy()
+        activity, since = self._current
+        if activity is not None:
+            seconds[activity] += time.monotonic() - since
+        counts = Counts(self._read, self._written, self._dirty, bytes=self._bytes)
+        return ThreadStats(*self.key, counts, seconds, self._cpu_seconds, self._tallies.copy())
+
+
+def _json_value(value: object) -> str | int | float | None:
+    """Anything that JSON would change or refuse becomes text."""
+    if value is None or (isinstance(value, int) and int(value) in _JSON_INTEGERS):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if isinstance(value, bytes | bytearray | memoryview):
+        return f"0x{value.hex()}"
+    return _valid_text(str(value))
+
+
+def _valid_text(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,101 @@
+"""DataX's concurrency rule: how many channels, in which task groups, with which tasks."""
+
+import os
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from fastdatax.config.settings import Rates, Speed
+from fastdatax.errors import ConfigError
+
+MAX_CHANNELS = 1024
+_MAX_DEFAULT_CHANNELS = 8
+
+Resources = Sequence[str | None]
+
+
+class ChannelRule(Struct, frozen=True):
+    channels: int
+    reason: str  # the setting that decided
+
+
+class GroupPlan(Struct, frozen=True):
+    channels: range  # numbered over the whole job
+    tasks: list[int]  # in the order in which they start
+
+
+class Plan(Struct, frozen=True):
+    rule: ChannelRule
+    groups: list[GroupPlan]
+    # Task n reads slice n. Tasks past the last slice only write, and share in the rows of an earlier one.
+    slices: int
+
+    @property
+    def channels(self) -> int:
+        return self.groups[-1].channels.stop
+
+    @property
+    def tasks(self) -> int:
+        return sum(len(group.tasks) for group in self.groups)
+
+    @property
+    def readers(self) -> int:
+        return min(self.slices, self.channels)
+
+
+def channel_rule(speed: Speed, per_channel: Rates) -> ChannelRule:
+    by_rate = [
+        ChannelRule(max(1, total // each), f"job.setting.speed.{unit} / core.transport.channel.speed.{unit}")
+        for unit, total, each in (
+            ("byte", speed.byte, per_channel.byte),
+            ("record", speed.record, per_channel.record),
+        )
+        if total > 0 and each > 0
+    ]
+    if by_rate:
+        return min(by_rate, key=lambda rule: rule.channels)
+    if speed.channel > 0:
+        return ChannelRule(speed.channel, "job.setting.speed.channel")
+    cores = len(os.sched_getaffinity(0))
+    return ChannelRule(
+        min(cores, _MAX_DEFAULT_CHANNELS),
+        f"no job.setting.speed.channel, so one for each core, up to {_MAX_DEFAULT_CHANNELS}",
+    )
+
+
+def check_channel_count(rule: ChannelRule) -> None:
+    if rule.channels > MAX_CHANNELS:
+        raise ConfigError(
+            f"{rule.reason} asks for {rule.channels:,} channels, and the limit is {MAX_CHANNELS:,}",
+            "Lower it: more channels than a few for each core only cost memory.",
+        )
+
+
+def group_count(channels: int, group_size: int) -> int:
+    return -(-channels // group_size)
+
+
+def make_plan(rule: ChannelRule, group_size: int, read: Resources, written: Resources, fan_out: bool) -> Plan:
+    """`read` and `written` name each slice's resource on the two sides."""
+    order = _fair_order(read, written)
+    if fan_out:
+        order += range(len(order), rule.channels)
+    channels = min(rule.channels, len(order))
+    count = group_count(channels, group_size)
+    groups, first = [], 0
+    for index in range(count):
+        size = channels // count + (index < channels % count)
+        groups.append(GroupPlan(range(first, first + size), order[index::count]))
+        first += size
+    return Plan(rule, groups, len(read))
+
+
+def _fair_order(read: Resources, written: Resources) -> list[int]:
+    """One task of each resource in turn, on the side that has more resources."""
+    if read[0] is None and written[0] is None:
+        return list(range(len(read)))
+    by_resource: dict[str | None, list[int]] = {}
+    for task, resource in enumerate(max(read, written, key=lambda side: len(set(side)))):
+        by_resource.setdefault(resource, []).append(task)
+    return [task for turn in zip_longest(*by_resource.values()) for task in turn if task is not None]

@@ -1,0 +1,121 @@
+"""The messages between the job process and a task group. No rows pass here, apart from rejected ones."""
+
+import pickle
+import threading
+from typing import Any
+
+from msgspec import Struct
+
+from fastdatax.config.settings import Rates
+from fastdatax.engine.shared_memory import MemoryLayout
+from fastdatax.engine.stats import Span, ThreadStats
+from fastdatax.errors import FastdataxError
+
+
+class Task(Struct, frozen=True):
+    read: Any
+    write: Any
+
+
+class ChannelSpec(Struct, frozen=True):
+    number: int
+    ring: int
+    lane: int
+    first_task: Task | None  # None when another channel's reader feeds this one
+
+
+class TaskSpec(Struct, frozen=True):
+    reference: str  # "module:Class"
+    settings: Any
+
+
+class Throttling(Struct, frozen=True):
+    job: Rates
+    channel: Rates
+    interval: float  # seconds' worth of rows that pass at once
+
+
+class Preload(Struct, frozen=True):
+    references: tuple[str, ...]
+
+
+class Start(Struct, frozen=True):
+    channels: list[ChannelSpec]
+    reader: TaskSpec
+    writer: TaskSpec
+    memory: MemoryLayout
+    throttling: Throttling
+    tracing: bool
+
+
+class NextTask(Struct, frozen=True):
+    channel: int
+    task: Task | None  # None when no work is left
+
+
+class Stop(Struct, frozen=True):
+    pass
+
+
+class TaskWanted(Struct, frozen=True):
+    channel: int
+
+
+class TaskDone(Struct, frozen=True):
+    pass
+
+
+class RejectedRow(Struct, frozen=True, array_like=True):
+    side: str
+    reason: str
+    values: list[str | int | float | None]
+
+
+class Counters(Struct, frozen=True):
+    threads: list[ThreadStats]
+    # These two hold what is new since the last message.
+    rejected: list[RejectedRow]
+    spans: dict[tuple[int, int, str], list[Span]]
+    cpu_seconds: float
+    peak_rss: int
+
+
+class Ended(Struct, frozen=True):
+    """A group's last message."""
+
+    error: FastdataxError | None
+
+
+Order = Preload | Start | NextTask | Stop
+Report = TaskWanted | TaskDone | Counters | Ended
+
+
+class Link:
+    """One end of a group's socket. Any thread may send, and one receives."""
+
+    def __init__(self, socket_fd: int) -> None:
+        self._input = open(socket_fd, "rb")  # noqa: SIM115
+        self._output = open(socket_fd, "wb", buffering=0, closefd=False)  # noqa: SIM115
+        self._sending = threading.Lock()
+
+    def send(self, message: Order | Report) -> None:
+        unsent = memoryview(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        with self._sending:
+            try:
+                while unsent and not self._output.closed:
+                    unsent = unsent[self._output.write(unsent) :]
+            except ConnectionError:
+                pass  # The other process is gone, which `receive` reports.
+
+    def receive(self) -> Order | Report | None:
+        """None once the other process is gone."""
+        try:
+            message: Order | Report = pickle.load(self._input)
+        except (EOFError, ConnectionError, pickle.UnpicklingError):
+            return None
+        return message
+
+    def close(self) -> None:
+        with self._sending:
+            self._output.close()
+            self._input.close()

@@ -1,0 +1,68 @@
+"""Saves rejected rows, and decides whether the job allows that many."""
+
+import os
+from collections.abc import Callable
+
+import orjson
+
+from fastdatax.config.job import JobConfig
+from fastdatax.config.settings import ErrorLimit
+from fastdatax.engine.protocol import RejectedRow
+from fastdatax.engine.state import RunFolder
+from fastdatax.engine.stats import Counts
+from fastdatax.errors import RejectedRowsError
+
+_SHOWN_CHARACTERS = 300
+
+
+class RejectedRows:
+    def __init__(self, config: JobConfig, folder: RunFolder, warn: Callable[[str], None]) -> None:
+        self.path: str | None = None
+        self._folder = folder
+        self._mask = config.secrets.mask
+        self._warn = warn
+        self._left_to_show = config.core.statistics.collector.plugin.max_dirty_number  # negative: all
+
+    def save(self, rows: list[RejectedRow]) -> None:
+        self.path = os.path.join(self._folder.path, "rejected.jsonl")
+        with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            for row in rows:
+                reason = self._mask(row.reason)
+                line = {"side": row.side, "reason": reason, "values": row.values}
+                file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+                if self._left_to_show:
+                    self._left_to_show -= 1
+                    self._warn(f"The {row.side} rejected a row: {reason[:_SHOWN_CHARACTERS]}")
+
+
+def check_running(limit: ErrorLimit, counts: Counts) -> None:
+    if limit.record is not None and counts.records_dirty > limit.record:
+        raise RejectedRowsError(
+            f"{_rejected(counts)}, and job.setting.errorLimit.record allows {limit.record:,}",
+            "Correct the rows or the target, or raise the limit.",
+        )
+
+
+def check_final(limit: ErrorLimit, counts: Counts) -> None:
+    check_running(limit, counts)
+    if limit.record is not None or not counts.records_dirty:
+        return
+    if limit.percentage is None:
+        raise RejectedRowsError(
+            f"{_rejected(counts)}, and the job sets no errorLimit",
+            "Correct the rows or the target, or allow rejects in job.setting with "
+            f'"errorLimit": {{"record": {counts.records_dirty}}}.',
+        )
+    share = counts.records_dirty / counts.records_read
+    if share > limit.percentage:
+        raise RejectedRowsError(
+            f"{_rejected(counts)}, a share of {share:.4g}, "
+            f"and job.setting.errorLimit.percentage allows {limit.percentage:g}",
+            "Correct the rows or the target, or raise the limit.",
+        )
+
+
+def _rejected(counts: Counts) -> str:
+    return (
+        "1 row was rejected" if counts.records_dirty == 1 else f"{counts.records_dirty:,} rows were rejected"
+    )

@@ -1,0 +1,52 @@
+"""The memory that a job's processes share: the job-wide limiter's state, then one ring for each reader."""
+
+import mmap
+import os
+from itertools import accumulate
+
+from msgspec import Struct
+
+from fastdatax.native.limiter import STATE_BYTES
+from fastdatax.native.ring import SLOTS_PER_LANE, Ring, ring_bytes
+
+_PAGE = 4096
+# Larger batches are no faster, and fall out of the processor's cache.
+_MAX_SLOT_BYTES = 2 * 1024 * 1024
+
+
+class MemoryLayout(Struct, frozen=True):
+    lanes: list[int]  # of each ring
+    slot_bytes: int
+
+    @classmethod
+    def within(cls, channel_bytes: int, lanes: list[int]) -> "MemoryLayout":
+        slot_bytes = min(channel_bytes // SLOTS_PER_LANE, _MAX_SLOT_BYTES)
+        return cls(lanes, max(slot_bytes // _PAGE, 1) * _PAGE)
+
+    @property
+    def batch_bytes(self) -> int:
+        """Leaves room for a batch's last row and its framing. Pages that stay unused cost nothing."""
+        return self.slot_bytes // 2
+
+    def ring_offsets(self) -> list[int]:
+        return list(accumulate((ring_bytes(lanes, self.slot_bytes) for lanes in self.lanes), initial=_PAGE))
+
+
+class SharedMemory:
+    def __init__(self, fd: int, layout: MemoryLayout) -> None:
+        self._layout = layout
+        self._offsets = layout.ring_offsets()
+        self._memory = memoryview(mmap.mmap(fd, self._offsets[-1]))
+        self.limiter_state = self._memory[:STATE_BYTES]
+
+    def ring(self, index: int) -> Ring:
+        memory = self._memory[self._offsets[index] : self._offsets[index + 1]]
+        return Ring(memory, self._layout.lanes[index], self._layout.slot_bytes)
+
+
+def initialise_memory(fd: int, layout: MemoryLayout) -> None:
+    os.ftruncate(fd, 0)  # Zeroes what an earlier `content` entry left.
+    os.ftruncate(fd, layout.ring_offsets()[-1])
+    memory = SharedMemory(fd, layout)
+    for index in range(len(layout.lanes)):
+        memory.ring(index).initialise()

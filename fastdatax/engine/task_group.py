@@ -1,0 +1,143 @@
+"""A task group's process: runs channels as threads, and reports to the job process."""
+
+import os
+import resource
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import Any, NoReturn, TypeVar
+
+from fastdatax.config.plugins import load_class
+from fastdatax.engine import protocol
+from fastdatax.engine.batch_ring import BatchReceiver, BatchSender
+from fastdatax.engine.channel import run_reader, run_writer
+from fastdatax.engine.faults import as_job_error
+from fastdatax.engine.meter import Meter
+from fastdatax.engine.shared_memory import SharedMemory
+from fastdatax.engine.throttle import Throttle
+from fastdatax.errors import FastdataxError
+
+T = TypeVar("T")
+
+_REPORT_SECONDS = 0.1
+_MAX_UNSENT_REJECTS = 256
+_SPANS_PER_JOB = 100_000
+
+
+class TaskGroup:
+    def __init__(self, link: protocol.Link, memory_fd: int) -> None:
+        self._link = link
+        self._memory_fd = memory_fd
+        self._meters: list[Meter] = []
+        self._next_tasks: dict[int, SimpleQueue[protocol.Task | None]] = {}
+        self._rejected: deque[protocol.RejectedRow] = deque()
+        self._reporting = threading.RLock()
+
+    def serve(self) -> NoReturn:
+        """Only listens, so it can end the process whatever the channels are blocked in."""
+        while True:
+            match self._link.receive():
+                case protocol.Preload(references):
+                    for reference in references:
+                        load_class(reference)
+                case protocol.Start() as start:
+                    self._spawn(self._run_channels, start)
+                case protocol.NextTask(channel, task):
+                    self._next_tasks[channel].put(task)
+                case protocol.Stop():
+                    self._end(None)
+                case _:
+                    os._exit(1)  # The job process is gone.
+
+    def guarded(self, function: Callable[..., None], *arguments: Any) -> None:
+        try:
+            function(*arguments)
+        except BaseException as error:
+            self._end(as_job_error(error))
+
+    def _spawn(self, function: Callable[..., None], *arguments: Any) -> threading.Thread:
+        thread = threading.Thread(target=self.guarded, args=(function, *arguments), daemon=True)
+        thread.start()
+        return thread
+
+    def _run_channels(self, start: protocol.Start) -> None:
+        memory = SharedMemory(self._memory_fd, start.memory)
+        threads = [self._start_reader(spec, start, memory) for spec in start.channels if spec.first_task]
+        threads += [self._start_writer(spec, start, memory) for spec in start.channels]
+        for thread in threads:
+            while thread.is_alive():
+                self._report()
+                thread.join(_REPORT_SECONDS)
+        self._end(None)
+
+    def _start_reader(
+        self, spec: protocol.ChannelSpec, start: protocol.Start, memory: SharedMemory
+    ) -> threading.Thread:
+        meter = self._new_meter(spec, "reader", start)
+        ring = memory.ring(spec.ring)
+        throttle = Throttle(start.throttling, ring.lane_count, memory.limiter_state, meter)
+        sender = BatchSender(ring, meter, in_turns=throttle.limits_channels)
+        return self._spawn(run_reader, start.reader, self._tasks(spec), throttle, sender, meter)
+
+    def _start_writer(
+        self, spec: protocol.ChannelSpec, start: protocol.Start, memory: SharedMemory
+    ) -> threading.Thread:
+        meter = self._new_meter(spec, "writer", start)
+        receiver = BatchReceiver(memory.ring(spec.ring), spec.lane, meter)
+        return self._spawn(
+            run_writer, start.writer, receiver, lambda: self._link.send(protocol.TaskDone()), meter
+        )
+
+    def _new_meter(self, spec: protocol.ChannelSpec, side: str, start: protocol.Start) -> Meter:
+        span_budget = _SPANS_PER_JOB // (2 * sum(start.memory.lanes)) if start.tracing else 0
+        meter = Meter(spec.number, side, start.memory.batch_bytes, span_budget, self._save_rejected)
+        self._meters.append(meter)
+        return meter
+
+    def _tasks(self, spec: protocol.ChannelSpec) -> Iterator[protocol.Task]:
+        answers = self._next_tasks[spec.number] = SimpleQueue()
+        task = spec.first_task
+        while task is not None:
+            yield task
+            self._link.send(protocol.TaskWanted(spec.number))
+            task = answers.get()
+
+    def _save_rejected(self, row: protocol.RejectedRow) -> None:
+        self._rejected.append(row)
+        if len(self._rejected) >= _MAX_UNSENT_REJECTS:
+            self._report()
+
+    def _report(self) -> None:
+        with self._reporting:
+            counters = protocol.Counters(
+                threads=[meter.stats() for meter in self._meters],
+                rejected=_drain(self._rejected),
+                spans={meter.key: _drain(meter.spans) for meter in self._meters if meter.spans},
+                cpu_seconds=time.process_time(),
+                peak_rss=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+            )
+            self._link.send(counters)
+
+    def _end(self, error: FastdataxError | None) -> NoReturn:
+        with self._reporting:
+            try:
+                self._report()
+                self._link.send(protocol.Ended(error))
+            finally:
+                # Servers roll back what the dropped connections had not committed.
+                os._exit(1 if error else 0)
+
+
+def _drain(items: deque[T]) -> list[T]:
+    return [items.popleft() for _ in range(len(items))]
+
+
+def main() -> None:
+    socket_fd, memory_fd = map(int, sys.argv[1:])
+    for fd in (socket_fd, memory_fd):
+        os.set_inheritable(fd, False)
+    group = TaskGroup(protocol.Link(socket_fd), memory_fd)
+    group.guarded(group.serve)

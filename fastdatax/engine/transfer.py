@@ -1,0 +1,85 @@
+"""One `content` entry: its reader and writer, and what they agree on."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from fastdatax.config.job import Content, JobConfig
+from fastdatax.connectors.contract import Intake, JobContext, ReadPlan
+from fastdatax.engine.plan import Plan, channel_rule, check_channel_count, make_plan
+from fastdatax.engine.protocol import Task, TaskSpec
+from fastdatax.errors import ConfigError
+
+
+class Work(Struct, frozen=True):
+    plan: Plan
+    tasks: list[Task]  # one for each slice
+    reader: TaskSpec
+    writer: TaskSpec
+    reading: ReadPlan
+
+
+class Transfer:
+    _intake: Intake
+
+    def __init__(
+        self, content: Content, config: JobConfig, inform: Callable[[str], None], warn: Callable[[str], None]
+    ) -> None:
+        self.rule = channel_rule(config.setting.speed, config.core.transport.channel.speed)
+        check_channel_count(self.rule)
+        self.group_size = config.core.container.task_group.channel
+        self._content = content
+        self._inform: Callable[[str], None] = lambda text: inform(config.secrets.mask(text))
+        context = JobContext(
+            config.formats,
+            config.setting.consistency,
+            self._inform,
+            lambda text: warn(config.secrets.mask(text)),
+        )
+        self._reader = content.reader.job_type(content.reader.options, context)
+        self._writer = content.writer.job_type(content.writer.options, context)
+
+    def init(self) -> None:
+        self._intake = self._writer.init(self._reader.init())
+
+    def prepare(self) -> None:
+        self._intake = self._writer.prepare()
+
+    def split(self) -> Work:
+        intake = self._intake
+        reading = self._reader.split(self.rule.channels, intake)
+        count = len(reading.slices)
+        if intake.slice_count not in (None, count):
+            raise ConfigError(
+                f"The reader has {count} tasks, and the writer {intake.slice_count} tables",
+                "Name one target table, or one for each source table.",
+            )
+        writing = self._writer.split(count)
+        plan = make_plan(
+            self.rule,
+            self.group_size,
+            [part.resource for part in reading.slices],
+            [part.resource for part in writing.slices],
+            fan_out=not intake.order_reason,
+        )
+        if plan.channels < self.rule.channels:
+            self._inform(
+                f"Using {plan.channels} of {self.rule.channels} channels, "
+                f"to keep rows in order: {intake.order_reason}"
+            )
+        return Work(
+            plan,
+            [Task(read.work, write.work) for read, write in zip(reading.slices, writing.slices, strict=True)],
+            TaskSpec(self._content.reader.task, reading.settings),
+            TaskSpec(self._content.writer.task, writing.settings),
+            reading,
+        )
+
+    def post(self) -> None:
+        self._writer.post()
+
+    def destroy(self) -> None:
+        try:
+            self._writer.destroy()
+        finally:
+            self._reader.destroy()

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from fastdatax.config.secrets import Secrets
+from fastdatax.errors import ConfigError
+from tests.jobs import connector, constant_rows, discard, job, printed
+
+
+def small_job(**changes):
+    return job(constant_rows(1), discard(), **changes)
+
+
+def test_a_job_overrides_a_conf_folder_which_overrides_the_defaults(load, tmp_path):
+    conf = tmp_path / "conf"
+    (conf / "plugins/streamwriter").mkdir(parents=True)
+    container = {"taskGroup": {"channel": 2}, "job": {"reportInterval": 7}}
+    (conf / "core.json").write_text(json.dumps({"core": {"container": container}}))
+    (conf / "plugins/streamwriter/plugin.json").write_text(
+        '{"parameter": {"fieldDelimiter": ";", "print": true}}'
+    )
+    config = load(small_job(core={"container": {"taskGroup": {"channel": "3"}}}), conf=conf)
+    assert (config.core.container.task_group.channel, config.core.container.job.report_interval) == (3, 7)
+    assert config.formats.time_zone == "GMT+8"
+    options = config.contents[0].writer.options
+    assert (options.field_delimiter, options.print) == (";", False)
+
+
+def test_a_folder_that_is_not_a_conf_folder(load, tmp_path):
+    with pytest.raises(ConfigError, match="not a conf folder"):
+        load(small_job(), conf=tmp_path / "nowhere")
+
+
+def test_what_datax_and_its_schedulers_write_draws_no_warning(load):
+    core = {
+        "dataXServer": {"timeout": 1},
+        "transport": {"channel": {"class": "x", "speed": {"channel": 1, "byte": 2**40}}},
+        "container": {"job": {"sleepInterval": 100}},
+    }
+    config = load(
+        {**small_job(core=core, errorLimit={"record": 0, "percentage": 0}), "entry": {"jvm": "-Xms1G"}}
+    )
+    assert config.warnings == []
+
+
+def test_blank_error_limits_are_unset(load):
+    limit = load(small_job(errorLimit={"record": "", "percentage": "0.5"})).setting.error_limit
+    assert (limit.record, limit.percentage) == (None, 0.5)
+
+
+def test_warnings(load):
+    definition = job(constant_rows(1, "${day}"), connector("streamwriter", colour="red"))
+    definition["job"]["setting"]["errorLimit"] = {"record": 0, "percentage": 0.02}
+    undefined, unknown, overridden = load(definition).warnings
+    assert "${day}" in undefined
+    assert "job.content[0].writer.parameter.colour" in unknown
+    assert "percentage has no effect" in overridden
+
+
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ({}, '"job" is required'),
+        ({"job": {"content": []}}, "job.content: must be a list"),
+        ({"job": {"content": [{"reader": constant_rows(1)}]}}, 'job.content[0]: "writer" is required'),
+        (small_job(errorlimit={"record": 1}), 'Did you mean "errorLimit"?'),
+        (small_job(errorLimit={"records": 1}), 'Did you mean "record"?'),
+        (small_job(errorLimit={"percentage": 5}), "fraction from 0 to 1"),
+        (small_job(errorLimit={"record": -1}), "errorLimit.record: must be a whole number >= 0"),
+        (small_job(channel="many"), "job.setting.speed.channel: must be a whole number"),
+        (small_job(channel="${n}"), "${n} has no value"),
+        (small_job(consistency="strong"), "must be one of lock, none, snapshot"),
+        (small_job(core={"transport": {"exchanger": {"bufferSize": 513}}}), "bufferSize must not be above"),
+        (job(connector("oraclereader"), discard()), "The readers are mysqlreader, "),
+        (job(printed(), discard()), 'no reader named "streamwriter"'),
+        (job(constant_rows(1), connector("../streamwriter")), "no writer named"),
+        (job(constant_rows(1), connector("streamwriter", Print=False)), 'Did you mean "print"?'),
+    ],
+)
+def test_refusals(load, definition, message):
+    with pytest.raises(ConfigError) as error:
+        load(definition)
+    assert message in str(error.value)
+
+
+def test_a_transformer_is_refused_and_not_skipped(load):
+    definition = small_job()
+    definition["job"]["content"][0]["transformer"] = [{"name": "dx_filter"}]
+    with pytest.raises(ConfigError, match="transformers are not supported"):
+        load(definition)
+
+
+def test_secrets_are_found_in_keys_and_urls():
+    urls = ["jdbc:mysql://h/db?user=u&password=in-query&a=b", "mysql://u:in@front@h:1/db"]
+    secrets = Secrets({"a": [{"password": "hunter2", "AccessKey": "a", "jdbcUrl": urls}]})
+    assert secrets.mask("xhunter2x, a, table, in-query, in@front") == "x***x, ***, table, ***, ***"
