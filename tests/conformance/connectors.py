@@ -54,7 +54,7 @@ class Sqlite(Folder):
         self._run("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)")
         with closing(sqlite3.connect(self.folder / "db")) as connection, connection:
             connection.executemany("INSERT INTO t VALUES (?, ?)", rows)
-        return {"column": ["*"], "connection": [{"jdbcUrl": [self._url], "table": ["t"]}]}
+        return {"column": ["*"], "splitPk": "id", "connection": [{"jdbcUrl": [self._url], "table": ["t"]}]}
 
     def target(self, columns):
         kind = columns[1].kind

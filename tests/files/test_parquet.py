@@ -168,3 +168,21 @@ def test_an_unknown_codec_is_refused(cli, place):
     reader = connector("streamreader", sliceRecordCount=1, column=[{"value": "x"}])
     cli.run(job(reader, connector("parquetwriter", **place, compress="lzo"))).failed("lzo", "zstd")
     assert not os.path.exists(place["path"])
+
+
+@pytest.mark.parametrize(
+    ("fitting", "unfit"),
+    [
+        (["1.5", "-999.99", "7.", None], []),
+        (["1e2", "1.500", "-.25", "0e9", None], ["1000", "0.001", "9" * 80, "NaN", "Infinity", "1e-9999"]),
+        ([], ["1e3"]),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 0.00001], ids=["together", "row by row"])
+def test_a_number_fits_a_declared_decimal_exactly_or_is_rejected(place, fitting, unfit, size):
+    columns = [Column("n", Kind.NUMBER), Column("t", Kind.TEXT)]
+    parameter = {**place, "column": [{"name": "n", "type": "decimal(5,2)"}, "t"], "maxFileSize": size}
+    batch = batch_of(columns, [(text, "") for text in unfit + fitting])
+    context = write("parquetwriter", parameter, columns, [batch])
+    assert (context.written, [values[0] for values, _ in context.rejected]) == (len(fitting), unfit)
+    assert pq.read_table(place["path"])["n"].to_pylist() == [text and Decimal(text) for text in fitting]

@@ -98,3 +98,10 @@ def test_constant_rows_are_built_once():
     assert batches[0].schema.types == [pa.int64()]
     assert len(batches) > 1
     assert len({batch.column(0).buffers()[1].address for batch in batches}) == 1
+
+
+def test_several_target_tables_share_the_channels_rows():
+    reader = make_job("streamreader", {"sliceRecordCount": 1, "column": [{"value": "x"}]})
+    plan = reader.split(2, Intake(reader.init().columns, slice_count=3))
+    task = make_task("streamreader", plan, FakeTaskContext())
+    assert [len(rows_of(*task.read(piece.work))) for piece in plan.slices] == [1, 1, 0]

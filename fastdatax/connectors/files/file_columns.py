@@ -45,6 +45,7 @@ _INTEGER_DIGITS = {
     Kind.INT64: 19,
     Kind.UINT64: 20,
 }
+_NUMBERS = (Kind.NUMBER, Kind.DECIMAL, Kind.FLOAT64, Kind.BOOL, *_INTEGER_DIGITS)
 _DECIMAL_DIGITS = 76
 
 
@@ -102,9 +103,7 @@ def _settle(column: Column, entry: ColumnOptions) -> tuple[Column, Column]:
         return delivered, structs.replace(delivered, name=entry.name)
     stored = _stored_column(entry, type_name)
     # Other forms of a date or time can mean something else, so only numbers change form.
-    forms = (
-        column.other_kinds if column.kind in (Kind.NUMBER, Kind.DECIMAL, Kind.BOOL, *_INTEGER_DIGITS) else ()
-    )
+    forms = column.other_kinds if column.kind in _NUMBERS else ()
     for delivered in (column, *map(column.preferring, forms)):
         if _holds(stored, type_name, delivered):
             return delivered, stored
@@ -133,6 +132,8 @@ def _stored_column(entry: ColumnOptions, type_name: str) -> Column:
 def _holds(stored: Column, type_name: str, column: Column) -> bool:
     if stored.kind is not Kind.DECIMAL:
         return column.kind in _HIVE_TYPES[type_name]
+    if column.kind is Kind.NUMBER:
+        return True  # `casting` checks each value
     whole_digits = stored.precision - stored.scale
     if column.kind is Kind.DECIMAL:
         return column.scale <= stored.scale and column.precision - column.scale <= whole_digits

@@ -38,5 +38,5 @@ def _is_repetitive(values: Any) -> bool:
 
 
 def _compresses(values: Any) -> bool:
-    text = values.chunk(0).buffers()[2][:_SAMPLE_BYTES] if len(values) else b""
+    text = (values.chunk(0).buffers()[2] or b"")[:_SAMPLE_BYTES]
     return len(text) < _SAMPLE_BYTES or len(pa.compress(text, "snappy")) < len(text) * _WORTHWHILE_COMPRESSION

@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 
 from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.contract import Activity, TaskContext, WriterTask
+from fastdatax.connectors.files.casting import cast_batch
 from fastdatax.connectors.files.parquet_job import ParquetSettings
 from fastdatax.connectors.files.parquet_layout import writer_options
 from fastdatax.connectors.files.publishing import disk_errors, new_series
-from fastdatax.connectors.kernels import cast
 
 _ROW_GROUP_BYTES = 32 << 20
 _ROW_GROUPS_PER_FILE = 4  # at least, so that a file can end near its size limit
@@ -46,13 +46,13 @@ class ParquetWriterTask(WriterTask):
     def _gather(self, batch: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
         # Concatenating copies the values out of shared memory.
-        owned = [pa.concat_arrays([values]) for values in batch.columns]
-        arrays = [
-            values if values.type == field.type else cast(values, field.type)
-            for values, field in zip(owned, self._schema, strict=True)
-        ]
-        self._group.append(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
-        self._group_bytes += self._group[-1].get_total_buffer_size() + _ARRAY_OVERHEAD * len(arrays)
+        arrays = [pa.concat_arrays([values]) for values in batch.columns]
+        owned = pa.RecordBatch.from_arrays(arrays, schema=batch.schema)
+        stored = cast_batch(owned, self._schema, self._context.reject)
+        if not stored.num_rows:
+            return  # a file that begins without rows would be taken for an empty one
+        self._group.append(stored)
+        self._group_bytes += stored.get_total_buffer_size() + _ARRAY_OVERHEAD * len(arrays)
         if self._group_bytes >= self._group_limit:
             self._write_group()
 

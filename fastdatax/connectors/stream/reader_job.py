@@ -39,12 +39,11 @@ class StreamReaderJob(ReaderJob):
         return Source(columns)
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
-        # The job's row count is for each channel, so a writer's wish for order cannot lower the slices.
-        rows = self._options.slice_record_count
-        slices = [Slice(rows)] * (intake.slice_count or channels)
-        return ReadPlan(
-            ReaderSettings(intake.columns, self._generators), slices, expected_rows=rows * len(slices)
-        )
+        # The job's row count is for each channel, whatever the writer needs of order or slices.
+        rows = self._options.slice_record_count * channels
+        count = intake.slice_count or channels
+        slices = [Slice(rows // count + (number < rows % count)) for number in range(count)]
+        return ReadPlan(ReaderSettings(intake.columns, self._generators), slices, expected_rows=rows)
 
     def destroy(self) -> None:
         """Nothing is open."""

@@ -24,7 +24,7 @@ class StreamReaderTask(ReaderTask):
 
     def read(self, work: int) -> Iterator[pa.RecordBatch]:
         row_bytes = sum(_widest_value(column, generator) for column, generator in self._columns)
-        batch_rows = min(work, max(self._context.batch_bytes // row_bytes, 1))
+        batch_rows = max(min(work, self._context.batch_bytes // row_bytes), 1)
         arrays = [_array(column, generator, batch_rows) for column, generator in self._columns]
         batch = pa.RecordBatch.from_arrays(arrays, schema=self._schema)
         random = [
