@@ -60,7 +60,7 @@ class ReadSettings(Struct, frozen=True):
 
 
 class SqlReaderJob(ReaderJob, Generic[D]):
-    """A dialect defines `connect`, and may override `offer`, `select_item` and `task_settings`."""
+    """A dialect defines `connect`, and may override the four methods that follow it."""
 
     options_type: ClassVar[type[Options]] = SqlReaderOptions
     capabilities = Capabilities(connects=True)
@@ -85,6 +85,9 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         """The SQL that delivers a table's column in the form `column.kind`, if its name alone does not."""
         return None
 
+    def may_split(self, query: Query, intake: Intake) -> bool:
+        return True
+
     def task_settings(self, columns: tuple[Column, ...]) -> Any:
         return None
 
@@ -102,6 +105,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             self._common_columns(),
             sorted=any(has_order_by(query.sql) for query in self.queries),
             unique_keys=_unique_positions(first) if len(self.queries) == 1 else (),
+            slice_count=len(self.queries),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
@@ -151,15 +155,19 @@ class SqlReaderJob(ReaderJob, Generic[D]):
 
     def _check_table(self, login: Login, table: str) -> Query:
         database = self.connections[login]
-        items = column_items(self.options.column)
-        columns = database.describe(self._select(items, table))
+        items = statements(self.options.column)
+        sql = self._select(items, table)
+        columns = database.describe(sql)
         facts = database.facts(table) if name_parts(table) else None
-        if items == ALL_COLUMNS and len({column.name.lower() for column in columns}) == len(columns):
-            items = [database.quote(column.name) for column in columns]
-        references = (
-            tuple(map(column_reference, items)) if len(items) == len(columns) else ("",) * len(columns)
-        )
-        return Query(login, self._select(items, table), columns, table, facts, tuple(items), references)
+        single_items = column_items(self.options.column)
+        if single_items == ALL_COLUMNS and facts:
+            items = references = tuple(database.quote(column.name) for column in columns)
+        elif len(single_items) == len(columns):
+            items = tuple(single_items)
+            references = tuple(map(column_reference, items))
+        else:
+            references = ("",) * len(columns)
+        return Query(login, sql, columns, table, facts, items, references)
 
     def _offered(self, query: Query) -> Query:
         return structs.replace(query, columns=tuple(map(self.offer, query.columns, query.references)))
@@ -180,25 +188,26 @@ class SqlReaderJob(ReaderJob, Generic[D]):
     def _check_split_key(self) -> None:
         if not self._split_key:
             return
-        integers = True
-        for query in self.queries:
-            parts = name_parts(self._split_key)
-            # Some databases take an unknown name in double quotes for a string.
-            sql = parts and self._split_key.startswith('"') and len(parts) == 1
-            key = self.connections[query.login].quote(parts[0]) if sql else self._split_key
-            try:
-                described = self.connections[query.login].describe(self._select([key], query.table))
-            except ConnectError:
-                raise
-            except FastdataxError as error:
-                raise ConfigError(
-                    f"splitPk {self._split_key} is not a column of {query.label}: {error.cause}",
-                    "Name an integer column, or remove splitPk.",
-                ) from None
-            integers &= len(described) == 1 and described[0].kind in INTEGER_RANGES
-        if not integers:
+        integers = [self._has_integer_key(query) for query in self.queries]
+        if not all(integers):
             self.context.inform(f"splitPk {self._split_key} is not an integer, so each table is read whole.")
             self._split_key = ""
+
+    def _has_integer_key(self, query: Query) -> bool:
+        database = self.connections[query.login]
+        # Requoted, since some databases take an unknown name in double quotes for a string.
+        parts = name_parts(self._split_key) if self._split_key.startswith('"') else ()
+        key = ".".join(map(database.quote, parts)) or self._split_key
+        try:
+            described = database.describe(self._select([key], query.table))
+        except ConnectError:
+            raise
+        except FastdataxError as error:
+            raise ConfigError(
+                f"splitPk {self._split_key} is not a column of {query.label}: {error.cause}",
+                "Name an integer column, or remove splitPk.",
+            ) from None
+        return len(described) == 1 and described[0].kind in INTEGER_RANGES
 
     def _common_columns(self) -> tuple[Column, ...]:
         first, *others = self.queries
@@ -209,8 +218,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
                 wide = widen(common[position], column)
                 if wide is None:
                     raise ConfigError(
-                        f"Column {column.name} is {_type_name(column)} in {query.label}, "
-                        f"but {_type_name(first.columns[position])} in {first.label}",
+                        f"Column {column.name} is {column.kind.value} in {query.label}, "
+                        f"but {common[position].kind.value} in {first.label}",
                         "Cast it to one type, or read them in separate jobs.",
                     )
                 common[position] = wide
@@ -232,8 +241,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
 
     def _range_count(self, query: Query, channels: int, intake: Intake) -> int:
         per_table = -(-channels // len(self.queries))
-        may_split = query.table and self._split_key and self.context.consistency == "none"
-        if not may_split or per_table == 1 or intake.slice_count == len(self.queries):
+        is_asked = query.table and self._split_key and self.context.consistency == "none"
+        if not is_asked or per_table == 1 or intake.slice_count or not self.may_split(query, intake):
             return 1
         is_alone = sum(other.login == query.login for other in self.queries) == 1
         return per_table * self.options.split_factor if is_alone else per_table
@@ -264,7 +273,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         if not self.queries[0].table:
             return "A querySql is read by one connection. List several that each select a part of the rows."
         if self._split_key and self.context.consistency == "none":
-            return "Raise job.setting.speed.channel above the number of tables to read ranges of splitPk at once."
+            return "Raise job.setting.speed.channel above the number of tables to read ranges in parallel."
         return (
             'Each table is read by one connection. Set job.setting.consistency to "none" and splitPk to an '
             "integer column to read ranges in parallel, each as of its own moment."
@@ -276,10 +285,6 @@ def _own_form(column: Column, wanted: Column) -> Column:
     if wanted.kind is column.kind or wanted.kind in column.other_kinds:
         return structs.replace(column, name=wanted.name, kind=wanted.kind)
     return structs.replace(column, name=wanted.name)
-
-
-def _type_name(column: Column) -> str:
-    return column.native_type or column.kind.value
 
 
 def _unique_positions(query: Query) -> tuple[frozenset[int], ...]:

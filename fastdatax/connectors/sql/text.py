@@ -26,9 +26,18 @@ def _outer_tokens(sql: str) -> Iterator[re.Match[str]]:
 
 
 def trim(sql: str) -> str:
-    """Drops trailing comments and semicolons, which would swallow or cut off what is pasted next."""
-    ends = [token.end() for token in _tokens(sql) if token[0] not in _TERMINATORS]
-    return sql[: ends[-1]].strip() if ends else ""
+    """Makes it safe to paste more after `sql`: drops final semicolons, and ends a last line's comment.
+
+    Comments stay, because databases disagree on what they are: to MySQL, `5--1` is 6.
+    """
+    tokens = list(_tokens(sql))
+    while tokens and tokens[-1][0] in _TERMINATORS:
+        sql = sql[: tokens.pop().start()]
+    if not tokens:
+        return ""
+    sql = sql.strip()
+    last_line = sql.rpartition("\n")[2]
+    return sql + "\n" if "--" in last_line or "#" in last_line else sql
 
 
 def split_at(separator: str, sql: str) -> list[str]:

@@ -28,8 +28,10 @@ def widen(first: Column, second: Column) -> Column | None:
         if kind in (second.kind, *second.other_kinds) and (same_type or kind is not Kind.OPAQUE)
     )
     wide = _widen_kind(first, second)
-    if wide is None and shared:
-        wide = structs.replace(first, kind=shared[0])
+    # Only a writer can ask for OPAQUE, and a DECIMAL would keep the first column's digits.
+    portable = [kind for kind in shared if kind not in (Kind.OPAQUE, Kind.DECIMAL)]
+    if wide is None and portable:
+        wide = structs.replace(first, kind=portable[0])
     if wide is None:
         return None
     return structs.replace(
@@ -55,6 +57,8 @@ def _widen_kind(first: Column, second: Column) -> Column | None:
         return structs.replace(first, kind=Kind.DECIMAL, precision=precision, scale=scale)
     if kinds == {Kind.FLOAT32, Kind.FLOAT64}:
         return structs.replace(first, kind=Kind.FLOAT64)
+    if kinds == {Kind.DATE, Kind.DATETIME}:
+        return structs.replace(first, kind=Kind.DATETIME, scale=scale)
     if len(kinds) == 1 and (first.kind is not Kind.OPAQUE or first.native_type == second.native_type):
         return structs.replace(first, precision=max(first.precision, second.precision), scale=scale)
     return None

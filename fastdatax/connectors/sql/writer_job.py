@@ -110,6 +110,8 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     def init(self, source: Source) -> Intake:
         self._source = source
+        if source.slice_count:
+            self._check_slice_count(source.slice_count)
         if self._items != ALL_COLUMNS:
             self._check_column_list()
         return self._check_targets(before_pre_sql=True)
@@ -191,6 +193,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
             columns,
             order_reason=next(filter(None, map(self._order_reason, checked)), ""),
             slice_count=len(self._tables) if len(self._tables) > 1 else None,
+            resources=frozenset(piece.resource for piece in self._slices if piece.resource),
         )
         return self._intake
 

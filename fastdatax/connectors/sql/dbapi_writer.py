@@ -1,0 +1,118 @@
+"""Writes through a DB-API connection, for databases that have no native codec."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from fastdatax.connectors.contract import Activity, TaskContext, WriterTask
+from fastdatax.connectors.sql.loader import InexactRowsError, Loader, row_values
+from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+
+# Longer statements take longer to prepare and run no faster.
+_MAX_STATEMENT_ROWS = 200
+
+
+class DbApiSink(ABC):
+    """A `Sink` that sends multi-row statements, on a connection in autocommit mode."""
+
+    begin_sql = "BEGIN"
+    max_parameters = 999
+
+    def __init__(self, context: TaskContext) -> None:
+        self._context = context
+        self._in_transaction = False
+        self._has_savepoint = False
+
+    @abstractmethod
+    def execute(self, sql: str) -> None:
+        """Turns the driver's errors into BadRowError, RetryableError or WriteError."""
+
+    @abstractmethod
+    def insert_rows(self, count: int, parameters: list[Any]) -> None:
+        """Runs one statement for `count` rows, whose values follow each other. Fails like `execute`."""
+
+    @abstractmethod
+    def to_parameters(self, position: int, array: "pa.Array[Any]", misfits: dict[int, str]) -> Sequence[Any]:
+        """Converts a column, and records in `misfits` why a row's value would not arrive exactly."""
+
+    @abstractmethod
+    def abort(self) -> None:
+        """Rolls back, unless the database has done so already."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def rejected_values(self, batch: pa.RecordBatch, row: int) -> Sequence[object]:
+        return row_values(batch, row)
+
+    def insert(self, rows: pa.RecordBatch) -> None:
+        self._context.switch(Activity.ENCODING)
+        width = rows.num_columns
+        misfits: dict[int, str] = {}
+        parameters: list[Any] = [None] * (width * rows.num_rows)
+        for position, array in enumerate(rows.columns):
+            parameters[position::width] = self.to_parameters(position, array, misfits)
+        self._context.switch(Activity.WRITING)
+        if misfits:
+            raise InexactRowsError(misfits)
+        self._begin()
+        step = width * max(1, min(_MAX_STATEMENT_ROWS, self.max_parameters // width))
+        for start in range(0, len(parameters), step):
+            part = parameters[start : start + step]
+            self.insert_rows(len(part) // width, part)
+
+    def commit(self) -> None:
+        if self._in_transaction:
+            self.execute("COMMIT")
+        self._in_transaction = self._has_savepoint = False
+
+    def rollback(self) -> None:
+        self.abort()
+        self._in_transaction = self._has_savepoint = False
+
+    def savepoint(self) -> None:
+        self._begin()
+        if self._has_savepoint:
+            self.execute("RELEASE SAVEPOINT piece")
+        self.execute("SAVEPOINT piece")
+        self._has_savepoint = True
+
+    def rollback_to_savepoint(self) -> None:
+        self.execute("ROLLBACK TO SAVEPOINT piece")
+
+    def _begin(self) -> None:
+        if not self._in_transaction:
+            self.execute(self.begin_sql)
+            self._in_transaction = True
+
+
+class DbApiWriterTask(WriterTask):
+    def __init__(self, settings: WriteSettings, context: TaskContext) -> None:
+        self.settings = settings
+        self.context = context
+        self._work: WriteWork | None = None
+        self._sink: DbApiSink | None = None
+
+    @abstractmethod
+    def open_sink(self, work: WriteWork) -> DbApiSink: ...
+
+    def write(self, work: WriteWork, batches: Iterator[pa.RecordBatch]) -> None:
+        if self._sink is None or work != self._work:
+            self.close()
+            self._sink, self._work = self.open_sink(work), work
+        loader = Loader(
+            self._sink,
+            self.context,
+            transactional=work.target.facts.transactional,
+            batch_size=self.settings.batch_size,
+            rejected_values=self._sink.rejected_values,
+        )
+        for batch in batches:
+            loader.load(batch)
+
+    def close(self) -> None:
+        if self._sink:
+            self._sink.close()
+            self._sink = None

@@ -1,0 +1,129 @@
+"""Describes SQLite's tables and queries."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.sql.dialect import Dialect, TableFacts
+from fastdatax.connectors.sql.text import name_parts, outer_words
+from fastdatax.connectors.sqlite import types
+from fastdatax.connectors.sqlite.connection import quote_name, run_script, translated
+from fastdatax.errors import ConfigError
+
+_VIEW = "fastdatax_query"
+
+
+class SqliteDialect(Dialect):
+    def __init__(self, connection: sqlite3.Connection, path: str, survey_rows: int = -1) -> None:
+        """`describe` looks at the first `survey_rows` rows, or at all, where declarations settle no kind."""
+        self._connection = connection
+        self._path = path
+        self._survey_rows = survey_rows
+
+    @property
+    def resource(self) -> str:
+        return self._path
+
+    def quote(self, name: str) -> str:
+        return quote_name(name)
+
+    def query(self, sql: str) -> Sequence[Sequence[Any]]:
+        with translated(ConfigError, f"SQLite cannot run {sql[:200]!r} on {self._path}"):
+            return run_script(self._connection, sql)
+
+    def describe(self, sql: str) -> tuple[Column, ...]:
+        # Only a view shows a query's declared types, and it admits nothing but a SELECT.
+        execute = self._connection.execute
+        with translated(ConfigError, f"SQLite cannot read {sql[:200]!r} from {self._path}"):
+            execute(f"DROP VIEW IF EXISTS temp.{_VIEW}")
+            execute(f"CREATE TEMP VIEW {_VIEW} AS {sql}")
+            described = execute(f"PRAGMA temp.table_info({_VIEW})").fetchall()
+            columns = [types.declared_column(name, declared) for _, name, declared, *_ in described]
+            return tuple(map(types.offered_column, self._surveyed(columns)))
+
+    def facts(self, table: str) -> TableFacts | None:
+        schema, name = _schema_and_name(table)
+        entries = self._rows(
+            f"SELECT type, sql FROM {quote_name(schema)}.sqlite_master WHERE tbl_name = ? COLLATE NOCASE",
+            name,
+        )
+        described = self._rows("SELECT name, type, pk, hidden FROM pragma_table_xinfo(?, ?)", name, schema)
+        if not described:
+            return None
+        definition = next((outer_words(sql) for kind, sql in entries if kind == "table"), [])
+        is_strict = ")" in definition and "strict" in definition[definition.index(")") :]
+        primary_key = frozenset(column for column, _, in_key, _ in described if in_key)
+        indexes = self._rows(
+            'SELECT name, origin, partial FROM pragma_index_list(?, ?) WHERE "unique"', name, schema
+        )
+        # A primary key with no index is the rowid.
+        is_rowid = bool(primary_key) and all(origin != "pk" for _, origin, _ in indexes)
+        keys = [self._index_key(schema, index, partial) for index, _, partial in indexes]
+        parents = self._rows('SELECT "table" FROM pragma_foreign_key_list(?, ?)', name, schema)
+        return TableFacts(
+            columns=tuple(
+                types.declared_column(column, "" if is_strict and declared.upper() == "ANY" else declared)
+                for column, declared, _, _ in described
+            ),
+            unique_keys=(*keys, primary_key) if is_rowid else tuple(keys),
+            auto_increment=min(primary_key) if is_rowid else "",
+            not_in_star=frozenset(column for column, _, _, hidden in described if hidden),
+            has_triggers=any(kind == "trigger" for kind, _ in entries),
+            references_itself=any(parent.lower() == name.lower() for (parent,) in parents),
+            estimated_rows=self._rowid_span(schema, name) if self._has_rowid(definition) else None,
+        )
+
+    def required_columns(self, table: str) -> frozenset[str]:
+        schema, name = _schema_and_name(table)
+        rows = self._rows('SELECT name FROM pragma_table_xinfo(?, ?) WHERE "notnull"', name, schema)
+        return frozenset(column for (column,) in rows)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _rows(self, sql: str, *parameters: str) -> list[Any]:
+        with translated(ConfigError, f"SQLite cannot describe {self._path}"):
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def _surveyed(self, columns: list[Column]) -> list[Column]:
+        unsettled = [column for column in columns if types.needs_survey(column)]
+        if not unsettled:
+            return columns
+        shapes = ", ".join(
+            f"group_concat(DISTINCT {types.shape_sql(column, quote_name(column.name))})"
+            for column in unsettled
+        )
+        names = ", ".join(quote_name(column.name) for column in unsettled)
+        rows = f"(SELECT {names} FROM {_VIEW} LIMIT {self._survey_rows})" if self._survey_rows > 0 else _VIEW
+        found = self._connection.execute(f"SELECT {shapes} FROM {rows}").fetchall()[0]
+        surveyed = {
+            column: types.surveyed_column(column, set(text.split(",")) if text else set())
+            for column, text in zip(unsettled, found, strict=True)
+        }
+        return [surveyed.get(column, column) for column in columns]
+
+    def _index_key(self, schema: str, index: str, partial: bool) -> frozenset[str]:
+        names = [
+            name or "" for (name,) in self._rows("SELECT name FROM pragma_index_info(?, ?)", index, schema)
+        ]
+        # A partial index lets rows outside its condition repeat the key.
+        return frozenset([*names, ""] if partial else names)
+
+    @staticmethod
+    def _has_rowid(definition: list[str]) -> bool:
+        return definition[:2] == ["create", "table"] and "without" not in definition
+
+    def _rowid_span(self, schema: str, name: str) -> int | None:
+        table = f"{quote_name(schema)}.{quote_name(name)}"
+        ((span,),) = self._rows(
+            f"SELECT (SELECT max(_rowid_) FROM {table}) - (SELECT min(_rowid_) FROM {table})"
+        )
+        ((size,),) = self._rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        # More rowids than bytes means that they are sparse, and count nothing.
+        return span + 1 if isinstance(span, int) and span < size else None
+
+
+def _schema_and_name(table: str) -> tuple[str, str]:
+    *qualifiers, name = name_parts(table)
+    return ".".join(qualifiers) or "main", name

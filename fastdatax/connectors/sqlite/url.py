@@ -1,0 +1,44 @@
+"""`jdbc:sqlite:PATH[?option=value&…]`."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from urllib.parse import parse_qsl, unquote
+
+from msgspec import Struct
+
+from fastdatax.errors import ConfigError
+
+MEMORY = ":memory:"
+
+_PREFIX = "jdbc:sqlite:"
+_PRAGMAS = ("busy_timeout", "cache_size", "foreign_keys", "synchronous")
+
+
+class SqliteUrl(Struct, frozen=True):
+    path: str  # absolute, or MEMORY
+    pragmas: tuple[str, ...]
+    ignored: tuple[str, ...]
+
+
+def parse_url(url: str) -> SqliteUrl:
+    if not url.lower().startswith(_PREFIX) or "\0" in url:
+        raise ConfigError("jdbcUrl is not a SQLite URL", "Write it as jdbc:sqlite:/path/to/file.db.")
+    path, _, query = url[len(_PREFIX) :].partition("?")
+    if path.startswith("file:"):
+        path = unquote(path.removeprefix("file:"))
+    options = {name.lower(): value for name, value in parse_qsl(query)}
+    pragmas = {name: value for name, value in options.items() if name in _PRAGMAS}
+    for name, value in pragmas.items():
+        if not re.fullmatch(r"-?\w+", value):
+            raise ConfigError(f"jdbcUrl has {name}={value!r}", "Give a number or a word.")
+    return SqliteUrl(
+        MEMORY if path in ("", MEMORY) else os.path.realpath(path),
+        tuple(f"PRAGMA {name} = {value}" for name, value in pragmas.items()),
+        tuple(name for name in options if name not in pragmas),
+    )
+
+
+def check_urls(urls: Iterable[str], warn: Callable[[str], None]) -> None:
+    if ignored := sorted({name for url in urls for name in parse_url(url).ignored}):
+        warn(f"These options of the SQLite jdbcUrl have no effect: {', '.join(ignored)}.")

@@ -1,0 +1,75 @@
+"""sqlitewriter's Job."""
+
+import os
+import sqlite3
+from datetime import timedelta
+
+from msgspec import Struct
+
+from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.contract import Intake, JobContext
+from fastdatax.connectors.java_time import time_zone
+from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.options import SqlWriterOptions, statements
+from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sqlite.connection import connect, quote_name
+from fastdatax.connectors.sqlite.dialect import SqliteDialect
+from fastdatax.connectors.sqlite.types import DIALECT
+from fastdatax.connectors.sqlite.url import MEMORY, check_urls, parse_url
+from fastdatax.errors import ConfigError
+
+_VERBS = {WriteMode.IGNORE: "INSERT OR IGNORE", WriteMode.REPLACE: "INSERT OR REPLACE"}
+
+
+class Insert(Struct, frozen=True):
+    """A table's statement, around its rows of placeholders."""
+
+    head: str
+    tail: str
+    never_null: frozenset[str]  # columns in which the statement would swap NULL for the default
+
+    def sql(self, rows: str) -> str:
+        return f"{self.head} VALUES {rows}{self.tail}"
+
+
+class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
+    def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
+        super().__init__(options, context)
+        urls = [connection.urls[0] for connection in options.connections]
+        check_urls(urls, context.warn)
+        if any(parse_url(url).path == MEMORY for url in urls):
+            raise ConfigError("The writer's jdbcUrl names no file, so the rows would be lost", "Give a path.")
+        self._zone = time_zone(context.formats.time_zone)
+        self._may_create = False
+
+    def connect(self, login: Login) -> SqliteDialect:
+        path = parse_url(login.url).path
+        if not self._may_create and statements(self.options.pre_sql) and not os.path.exists(path):
+            # An empty database stands in for the file that preSql may yet fill.
+            return SqliteDialect(sqlite3.connect(MEMORY), path)
+        return SqliteDialect(connect(login, self._may_create), path)
+
+    def accept(self, source: Column, target: Column) -> Column:
+        if source.dialect == DIALECT:
+            return source.preferring(Kind.OPAQUE)
+        return source.preferring(Kind.DATETIME) if source.kind is Kind.INSTANT else source
+
+    def table_settings(self, database: SqliteDialect, target: Target, columns: tuple[Column, ...]) -> Insert:
+        names = [quote_name(column.name) for column in target.columns]
+        updates = ", ".join(f"{name} = excluded.{name}" for name in names)
+        insert = Insert(
+            f"{_VERBS.get(self.mode, 'INSERT')} INTO {target.table} ({', '.join(names)})",
+            f" ON CONFLICT DO UPDATE SET {updates}" if self.mode is WriteMode.UPDATE else "",
+            database.required_columns(target.table) if self.mode is WriteMode.REPLACE else frozenset(),
+        )
+        # Compiling it finds a generated column, or a view that takes no rows.
+        database.query("EXPLAIN " + insert.sql(f"({', '.join(['NULL'] * len(names))})"))
+        return insert
+
+    def task_settings(self) -> timedelta | str:
+        return self._zone
+
+    def prepare(self) -> Intake:
+        self.connections.close()
+        self._may_create = True
+        return super().prepare()

@@ -1,0 +1,91 @@
+"""sqlitewriter's Task."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.sql.dbapi_writer import DbApiSink, DbApiWriterTask
+from fastdatax.connectors.sql.loader import BadRowError, row_values
+from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.sqlite import opaque
+from fastdatax.connectors.sqlite.connection import connect, primary_code, translated, worded
+from fastdatax.connectors.sqlite.encoding import ColumnEncoder
+from fastdatax.connectors.sqlite.writer_job import Insert
+from fastdatax.errors import RetryableError, WriteError
+
+_DATA_ERRORS = (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+
+
+class SqliteWriterTask(DbApiWriterTask):
+    def open_sink(self, work: WriteWork) -> DbApiSink:
+        return SqliteSink(work, self.settings, self.context)
+
+
+class SqliteSink(DbApiSink):
+    # Waits for the write lock at the start; SQLite would not wait for it in mid-transaction.
+    begin_sql = "BEGIN IMMEDIATE"
+
+    def __init__(self, work: WriteWork, settings: WriteSettings, context: TaskContext) -> None:
+        super().__init__(context)
+        self._insert: Insert = work.extra
+        self._columns = settings.columns
+        self._encoders = [
+            ColumnEncoder(
+                source.kind,
+                target,
+                zone=settings.extra,
+                empty_as_null=settings.empty_as_null,
+                never_null=target.name in self._insert.never_null,
+            )
+            for source, target in zip(settings.columns, work.target.columns, strict=True)
+        ]
+        self._row = f"({','.join('?' * len(self._columns))})"
+        self._failure = f"Writing to table {work.target.table} failed"
+        self._connection = connect(work.target.login)
+        self.max_parameters = self._connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        try:
+            self._connection.execute(sql, parameters)
+        except sqlite3.Error as error:
+            code = primary_code(error)
+            if code in _DATA_ERRORS:
+                raise BadRowError(str(error), ended_transaction=not self._connection.in_transaction) from None
+            is_busy = code == sqlite3.SQLITE_BUSY
+            raise worded(error, RetryableError if is_busy else WriteError, self._failure) from None
+
+    def insert_rows(self, count: int, parameters: list[Any]) -> None:
+        try:
+            self.execute(self._insert.sql(",".join([self._row] * count)), parameters)
+        except UnicodeEncodeError:
+            width = len(self._columns)
+            for start in range(0, len(parameters), width):
+                self._insert_broken_text(parameters[start : start + width])
+
+    def to_parameters(self, position: int, array: "pa.Array[Any]", misfits: dict[int, str]) -> Sequence[Any]:
+        return self._encoders[position].encode(array, misfits)
+
+    def rejected_values(self, batch: pa.RecordBatch, row: int) -> Sequence[object]:
+        return opaque.printable(
+            opaque.unpack(array.slice(row, 1))[0] if column.kind is Kind.OPAQUE else value
+            for column, array, value in zip(self._columns, batch.columns, row_values(batch, row), strict=True)
+        )
+
+    def abort(self) -> None:
+        with translated(WriteError, self._failure):
+            self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _insert_broken_text(self, row: list[Any]) -> None:
+        """The driver binds only valid text, so other text goes as bytes and is relabelled."""
+        broken = list(map(opaque.is_broken_text, row))
+        if any(broken) and self._connection.execute("PRAGMA encoding").fetchall() != [("UTF-8",)]:
+            raise BadRowError("Text that is not UTF-8 cannot be stored in a UTF-16 database")
+        placeholders = ",".join("CAST(? AS TEXT)" if is_broken else "?" for is_broken in broken)
+        self.execute(self._insert.sql(f"({placeholders})"), opaque.printable(row))
