@@ -71,7 +71,7 @@ def test_sigkill_of_the_job_leaves_no_process_and_no_named_memory(cli, stage):
 
 def test_one_failed_thread_ends_the_blocked_ones(cli, stage):
     process = cli.start(
-        stage.job({"slices": 3, "failsIn": "reader close"}, {"blocksIn": "write"}, **THREE_GROUPS)
+        stage.job({"slices": 3, "rows": 1, "failsIn": "reader close"}, {"blocksIn": "write"}, **THREE_GROUPS)
     )
     stage.wait_for("reader close")
     cli.finish(process, timeout=PROMISED_SECONDS).failed("in reader close")
