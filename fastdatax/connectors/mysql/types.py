@@ -15,6 +15,7 @@ from fastdatax.connectors.mysql.wire import Field, Wire
 from fastdatax.errors import ConfigError
 
 DIALECT = "mysql"
+EPOCH_ALIAS = "fastdatax_epoch"  # names a TIMESTAMP that is selected as seconds since 1970
 
 _BINARY_COLLATION = 63
 _VECTOR = 242

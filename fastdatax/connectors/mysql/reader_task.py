@@ -1,0 +1,88 @@
+"""mysqlreader's Task: runs each statement as a prepared one, for the binary protocol."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+import pymysql
+
+from fastdatax.connectors.arrow_types import arrow_schema
+from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.mysql.connection import Connection, describe, is_lost
+from fastdatax.connectors.mysql.dialect import open_connection
+from fastdatax.connectors.mysql.reader_layout import CHANGED_REMEDY, Session, choose_layout
+from fastdatax.connectors.mysql.reader_result import Result
+from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
+from fastdatax.connectors.mysql.wire import Wire
+from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.reader_job import ReadSettings, ReadWork
+from fastdatax.connectors.sql.reader_task import SqlReaderTask
+from fastdatax.errors import ConnectError, ReadError
+
+# A throttled job, or a slow target, leaves the server waiting. The timeouts are the most that Windows allows.
+# A sql_select_limit would end the result early, and without a word.
+_READING_SESSION = (
+    "SET net_write_timeout = 2147483, wait_timeout = 2147483, sql_select_limit = 18446744073709551615"
+)
+# The warnings with which a server hands over less than the query asks for.
+_LOSS_REMEDIES = {
+    1260: "Raise group_concat_max_len in the reader's `session`.",
+    1301: "Raise the server's max_allowed_packet.",
+}
+
+
+class MysqlReaderTask(SqlReaderTask):
+    def __init__(self, settings: ReadSettings, context: TaskContext) -> None:
+        super().__init__(settings, context)
+        self._login: Login | None = None
+        self._connection: Connection | None = None
+        self._session = Session()
+
+    def fetch(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
+        if self._connection is None or work.login != self._login:
+            self.close()
+            self._connection = open_connection(work.login)
+        connection = self._connection
+        try:
+            if self._login is None:
+                connection.run(_READING_SESSION)
+                self._session = Session(fixed_utc_offset(connection), connection.url.zero_dates_as_null)
+                self._login = work.login
+            yield from self._run(connection, work)
+        except pymysql.Error as error:
+            if is_lost(error):
+                raise ConnectError(
+                    f"The connection to {connection.address} ended during the read: {describe(error)}",
+                    "Check the server's log, and any socketTimeout in jdbcUrl.",
+                ) from None
+            raise ReadError(f"Reading from {connection.address} failed: {describe(error)}") from None
+
+    def close(self) -> None:
+        if self._connection:
+            with suppress(pymysql.Error):
+                self._connection.close()
+        self._connection = self._login = None
+
+    def _run(self, connection: Connection, work: ReadWork) -> Iterator[pa.RecordBatch]:
+        wire = Wire(connection)
+        statement = wire.prepare(work.sql)
+        fields = wire.open_result(statement)
+        if len(fields) != len(work.columns):
+            raise ReadError(
+                f"The query had {len(work.columns)} columns when the job began, but returns {len(fields)}",
+                CHANGED_REMEDY,
+            )
+        layouts = [choose_layout(*pair, self._session) for pair in zip(fields, work.columns, strict=True)]
+        result = Result(layouts, wire.sequence, self.context)
+        schema = arrow_schema(work.columns)
+        for batch in result.batches(wire.receive_into):
+            yield batch if result.schema == schema else batch.cast(schema)
+        if result.warning_count:
+            _check_warnings(connection)
+        wire.close_statement(statement)
+
+
+def _check_warnings(connection: Connection) -> None:
+    for _level, code, message in connection.run("SHOW WARNINGS"):
+        if code in _LOSS_REMEDIES:
+            raise ReadError(f"The server cut a value short: {message} (warning {code})", _LOSS_REMEDIES[code])
