@@ -18,7 +18,8 @@ def main() -> NoReturn:
     arguments = _parser().parse_args(_with_attached_params(sys.argv[1:]))
     try:
         status = _dispatch(arguments, started)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     except BrokenPipeError:
