@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -77,6 +78,26 @@ def test_a_value_of_another_type_rejects_its_row(database, declared, good, bad):
     _, values, rejected = column_of(database, declared, [good, *bad, good])
     assert values == [good, good]
     assert [row for row, _ in rejected] == [[value] for value in bad]
+
+
+def test_the_kind_that_a_scan_finds_holds_the_values_that_it_saw(database):
+    rng = random.Random(5)
+    samples = ["2024-02-29", "2024-12-31T23:59", "1999-10-30 20:00:00.123456", "2024-01-31 00:00:00.5-08:30"]
+
+    def mutated_time():
+        text = rng.choice([*samples, "2024-02-29T12:00:00Z"])
+        at = rng.randrange(len(text) + 1)
+        return text[:at] + rng.choice([*"0123456789 :.TZ+-", ""]) + text[at + rng.randint(0, 1) :]
+
+    def amount():
+        return round(rng.uniform(-1, 1) * 10 ** rng.randint(0, 19), rng.randint(0, 6))
+
+    for table, (declared, make) in enumerate([("DATETIME", mutated_time), ("DECIMAL(20,4)", amount)] * 4):
+        database.run(f"CREATE TABLE t{table} ({', '.join(f'c{n} {declared}' for n in range(300))})")
+        database.insert(f"t{table}", [[make() for _ in range(300)]])
+        context = FakeTaskContext()
+        read("sqlitereader", database.table(f"t{table}"), context=context)
+        assert [reason for _, reason in context.rejected] == []
 
 
 def test_text_that_is_not_utf8_rejects_its_row(database):

@@ -38,7 +38,7 @@ class InexactRowsError(Exception):
 
 
 class Sink(Protocol):
-    """One table on one connection. Any call may raise RetryableError; any other error ends the job."""
+    """One table on one connection. Any call but `rollback` may raise RetryableError."""
 
     def insert(self, rows: pa.RecordBatch) -> None:
         """Adds rows to the transaction, opening one if need be. After an error, some may be left in it."""

@@ -167,10 +167,10 @@ class SqlWriterJob(WriterJob, Generic[D]):
             seen.add(parts[-1].lower())
         self._check_width(len(self._items), "the writer lists")
 
-    def _check_width(self, width: int, whose: str) -> None:
+    def _check_width(self, width: int, whose: str, note: str = "") -> None:
         if width != len(self._source.columns):
             raise ConfigError(
-                f"The reader delivers {len(self._source.columns)} columns, but {whose} {width}",
+                f"The reader delivers {len(self._source.columns)} columns, but {whose} {width}{note}",
                 "Columns are paired by position, so list the same number on both sides.",
             )
 
@@ -215,7 +215,8 @@ class SqlWriterJob(WriterJob, Generic[D]):
             )
         if self._items == ALL_COLUMNS:
             columns = tuple(column for column in facts.columns if column.name not in facts.not_in_star)
-            self._check_width(len(columns), f"table {table} takes")
+            left_out = f" (leaving out {', '.join(sorted(facts.not_in_star))})" if facts.not_in_star else ""
+            self._check_width(len(columns), f"table {table} takes", left_out)
             self._warn_of_crossed_names(table, columns)
             names = tuple(database.quote(column.name) for column in columns)
         else:

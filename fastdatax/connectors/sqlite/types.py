@@ -94,7 +94,7 @@ def _time_shape_sql(value: str) -> str:
         WHEN {value} GLOB '0000*' OR {value} GLOB '-*' THEN 'text'
         WHEN length({value}) = 10 THEN iif(date({value}, '+0 days') = {value}, 'date', 'text')
         WHEN datetime({value}, '+0 days') = {value} THEN 'seconds'
-        WHEN datetime({seconds}, '+0 days') || '' NOT IN ({seconds}, {seconds} || ':00')
+        WHEN (datetime({seconds}, '+0 days') IN ({seconds}, {seconds} || ':00')) IS NOT TRUE
             OR datetime({value}) IS NULL THEN 'text'
         WHEN {tail} = '' THEN 'seconds'
         WHEN length({tail}) - length({zone}) > 7 THEN 'text'
