@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TextIO
 
-from fastdatax.engine.stats import Outcome, Progress
+from fastdatax.engine.stats import Counts, Outcome, Progress
 from fastdatax.report.findings import Process, Profile
 from fastdatax.report.sampler import Sampler, Usage
 from fastdatax.report.verdict import judge
@@ -13,8 +13,10 @@ __all__ = ["Profile", "Sampler", "build_profile", "print_profile", "save_profile
 
 
 def build_profile(outcome: Outcome, sampler: Sampler) -> Profile:
-    # A last sample, so that the plots reach the end of the job.
-    sampler.sample(Progress(outcome.seconds, "destroy", outcome.counts, 0, 0, None, outcome.threads, []))
+    # A last sample, so that the plots reach the end of the job. `outcome.counts` would not do: it takes back
+    # the rows in files that a failed job never published.
+    counts = sum((thread.counts for thread in outcome.threads), Counts())
+    sampler.sample(Progress(outcome.seconds, "destroy", counts, 0, 0, None, outcome.threads, []))
     job = sampler.peaks[os.getpid()]
     processes = [Process("job", os.getpid(), job.cpu_seconds, job.rss)]
     for number, group in enumerate(outcome.groups):

@@ -35,11 +35,13 @@ def activity_share(profile: Profile, thread: ThreadStats, activities: Iterable[A
     """The part of its time that a thread spent on any of the activities."""
     key = (thread.pid, thread.channel, thread.side)
     booked = [(sample.seconds, sample.activities.get(key, {})) for sample in profile.samples]
-    series = []
+    series: Series = []
     for (start, before), (end, after) in pairwise(booked):
         spent = {activity: seconds - before.get(activity, 0.0) for activity, seconds in after.items()}
         if (total := sum(spent.values())) > 0:
-            series.append((start, end, sum(spent.get(activity, 0.0) for activity in activities) / total))
+            # A sample that brought no news of the thread is covered by the next one that does.
+            since = series[-1][1] if series else start
+            series.append((since, end, sum(spent.get(activity, 0.0) for activity in activities) / total))
     return series
 
 

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.jobs import job
-from tests.report.jobs import discarded, generated
-
+from tests.jobs import connector, job
+from tests.report.jobs import database, discarded, generated
 
 WAITING_INSERTS = "select 1 from information_schema.processlist where db = database() and info like 'insert%'"
 
@@ -79,10 +78,19 @@ def test_making_up_values_is_cpu(cli):
     assert profiled(cli, job(generated(30_000_000, columns), discarded()))[0] == "cpu"
 
 
+def test_a_costly_sqlite_query_is_the_source(cli, tmp_path):
+    query = (
+        "with n(i) as (select 1 union all select i + 1 from n where i < 6e6) select max(i) from n"
+    )
+    entry = {"jdbcUrl": [database(tmp_path / "source.db", "create table t (a)")], "querySql": [query]}
+    assert profiled(cli, job(connector("sqlitereader", connection=[entry]), discarded()))[0] == "source"
+
+
 def test_a_locked_table_is_the_target(cli, mysql):
     mysql.execute("create table t (a bigint, b text) engine=InnoDB")
     with closing(mysql.server.connect(mysql.name)) as holder:
-        holder.run("begin; select * from t for update")
+        holder.run("begin")
+        holder.run("select * from t for update")
         process = cli.start(job(generated(100), mysql.writer("t")), "--profile")
         while process.poll() is None and not mysql.rows(WAITING_INSERTS):
             time.sleep(0.05)

@@ -9,10 +9,12 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
+from fastdatax.connectors.contract import Activity
 from fastdatax.engine.stats import Counts, Outcome, Span
 from fastdatax.errors import ReadError
 from fastdatax.report.profile import Sampler, build_profile, print_profile, save_profile
 from fastdatax.report.sampler import MAX_SAMPLES
+from fastdatax.report.series import activity_share
 from fastdatax.report.summary import report_json
 from tests.report.outcomes import GROUP_PID, STARTED, outcome, progress, reader, thread, writer
 
@@ -81,6 +83,15 @@ def test_a_process_that_ends_keeps_its_last_figures():
     sampler.progress(progress(2, pids=[child.pid]))
     assert set(sampler.samples[-1].usage) == {os.getpid()}
     assert sampler.peaks[child.pid].rss > 1_000_000
+
+
+def test_a_late_report_from_a_group_leaves_no_gap_in_its_activity():
+    sampler = Sampler()
+    for second, reported in [(0, 0), (1, 1), (2, 1), (3, 3)]:
+        sampler.progress(progress(second, threads=fanned_out(reported)))
+    profile = build_profile(outcome(*fanned_out(10), seconds=10), sampler)
+    shares = activity_share(profile, profile.threads[0], [Activity.READING])
+    assert shares == [(start, end, pytest.approx(0.9)) for start, end in [(0, 1), (1, 3), (3, 10)]]
 
 
 def test_the_page_is_self_contained_and_keeps_foreign_text_as_text(profile, tmp_path):
