@@ -92,6 +92,7 @@ def connect(url: MysqlUrl, session: Iterable[str] = ()) -> Connection:
         try:
             connection.run(statement)
             connection.restore_utf8()
+            connection.autocommit(True)
         except pymysql.Error as error:
             connection.close()
             raise ConfigError(

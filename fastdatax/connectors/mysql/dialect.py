@@ -47,6 +47,7 @@ class Declaration(Struct, frozen=True):
     type: str  # such as "varchar(20)"
     nullable: bool
     generated: bool
+    needs_value: bool  # it has no default of any kind
 
 
 class MysqlFacts(TableFacts, frozen=True):
@@ -91,10 +92,18 @@ class MysqlDialect(Dialect):
                     return None
                 raise
         declarations, extras = {}, {}
-        for column, declared, nullable, _key, _default, extra, *_ in shown:
+        for column, declared, nullable, _key, default, extra, *_ in shown:
             text = declared.decode(errors="replace") if isinstance(declared, bytes) else declared
-            declarations[column] = Declaration(text, nullable == "YES", bool(_GENERATED.search(extra or "")))
             extras[column] = (extra or "").lower()
+            declarations[column] = Declaration(
+                text,
+                nullable=nullable == "YES",
+                generated=bool(_GENERATED.search(extras[column])),
+                needs_value=nullable != "YES"
+                and default is None
+                and not extra
+                and not text.startswith("enum"),
+            )
         literal = self.connection.escape
         status = self.query(
             _TABLE_STATUS.format(schema=literal(schema[-1]) if schema else "DATABASE()", table=literal(name))

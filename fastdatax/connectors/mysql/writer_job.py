@@ -1,0 +1,40 @@
+"""mysqlwriter's Job."""
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.mysql import writer_parameters
+from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.mysql.writer_plan import plan_insert
+from fastdatax.connectors.mysql.writer_session import Session
+from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteSettings
+
+
+class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
+    _warned_of_speed = False
+
+    def connect(self, login: Login) -> MysqlDialect:
+        return MysqlDialect(login)
+
+    def accept(self, source: Column, target: Column) -> Column:
+        return writer_parameters.accept(source, target)
+
+    def table_settings(self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]) -> None:
+        """Has the server check the statement and its privileges. Each Task plans for its own session."""
+        settings = WriteSettings(columns, self.mode, None, self.options.empty_as_null, self.task_settings())
+        with database.translating_errors():
+            plan = plan_insert(target, settings, database.connection, Session.read(database.connection))
+        database.describe(plan.sql(1))
+        if not target.facts.transactional:
+            self._warn_of_speed(target)
+
+    def task_settings(self) -> ColumnFormats:
+        return self.context.formats
+
+    def _warn_of_speed(self, target: Target) -> None:
+        if not self._warned_of_speed:
+            self._warned_of_speed = True
+            self.context.warn(
+                f"Table {target.table} cannot roll back, so it is written one row at a time. "
+                "InnoDB is much faster."
+            )

@@ -1,0 +1,204 @@
+"""Sends rows to one table as multi-row prepared INSERTs."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import pyarrow as pa
+import pymysql
+from pymysql.constants import COMMAND, ER
+
+from fastdatax.connectors.contract import Activity, TaskContext
+from fastdatax.connectors.mysql.connection import describe, error_code, is_lost
+from fastdatax.connectors.mysql.dialect import open_connection
+from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
+from fastdatax.connectors.mysql.writer_arrays import bound_array, stray_numerals
+from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classify, first_change
+from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
+from fastdatax.connectors.mysql.writer_session import Session
+from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError
+from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
+from fastdatax.errors import ConnectError, RetryableError, WriteError
+from fastdatax.native.mysql_encoder import RowEncoder
+
+_STATEMENT_CELLS = 16384  # far below the protocol's 65,535 placeholders
+_FIRST_ROWS = 32
+_STATEMENT_BYTES = 1 << 20  # unless one row is larger
+
+
+class MysqlSink:
+    """A `loader.Sink`. Statements come in powers of two of rows, so a dozen at most are ever prepared."""
+
+    def __init__(self, target: Target, settings: WriteSettings, context: TaskContext) -> None:
+        self._target = target
+        self._settings = settings
+        self._context = context
+        self._facts = mysql_facts(target)
+        self._columns = {column.name.lower(): column for column in target.columns}
+        self._tallies: dict[str, int] = {}  # of the open transaction
+        self._connect()
+        self._first_address, self._connected_at = self._connection.address, time.monotonic()
+
+    def insert(self, rows: pa.RecordBatch) -> None:
+        self._context.switch(Activity.ENCODING)
+        faults = self._encode(rows)
+        self._context.switch(Activity.WRITING)
+        if faults:
+            raise InexactRowsError(faults)
+        start = ignored = 0
+        while start < rows.num_rows:
+            count = self._run_length(start)
+            with self._translating_errors(start):
+                ok = self._execute(start, count)
+                if self._settings.mode is WriteMode.IGNORE:
+                    ignored += count - ok.affected_rows
+                elif ok.warning_count:
+                    self._check_warnings(ok, start, count, alone=rows.num_rows == 1)
+            start += count
+        for event, number in (("zero_dates_as_null", self._encoder.zero_dates), ("rows_ignored", ignored)):
+            if number:
+                self._tallies[event] = self._tallies.get(event, 0) + number
+
+    def commit(self) -> None:
+        if self._facts.transactional:
+            with self._translating_errors(committing=True):
+                self._query("COMMIT")
+        while self._tallies:
+            self._context.tally(*self._tallies.popitem())
+
+    def rollback(self) -> None:
+        self._tallies.clear()
+        if not self._lost:
+            with suppress(RetryableError):
+                self._roll_back("ROLLBACK")
+        if self._lost:
+            self._reconnect()
+
+    def savepoint(self) -> None:
+        with self._translating_errors():
+            self._query("SAVEPOINT fastdatax")
+
+    def rollback_to_savepoint(self) -> None:
+        self._roll_back("ROLLBACK TO SAVEPOINT fastdatax")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _connect(self) -> None:
+        self._connection = connection = open_connection(self._target.login)
+        self._wire = Wire(connection)
+        self._statements: dict[int, Statement] = {}
+        self._rows_sent = 0
+        self._lost = False
+        try:
+            session = Session.read(connection)
+            self._plan = plan = plan_insert(self._target, self._settings, connection, session)
+            session.make_strict(
+                connection, fix_zone=plan.fixes_zone, autocommit=not self._facts.transactional
+            )
+        except pymysql.Error as error:
+            raise WriteError(
+                f"Cannot set up the session at {connection.address}: {describe(error)}"
+            ) from None
+        self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
+        self._packet_bytes = session.max_allowed_packet - 1
+        rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
+        self._most_rows = max(min(_STATEMENT_CELLS // len(plan.bindings), rows_in_sql), 1)
+
+    def _reconnect(self) -> None:
+        self.close()
+        self._connect()
+        with self._translating_errors():
+            ((_, uptime),) = self._connection.run("SHOW GLOBAL STATUS LIKE 'Uptime'")
+        restarted = int(uptime) + 1 < time.monotonic() - self._connected_at
+        if restarted or self._connection.address != self._first_address:
+            raise ConnectError(
+                f"The server at {self._first_address} restarted or was replaced during the job",
+                "It may have lost rows that it had committed. Check the table before running the job again.",
+            )
+
+    def _encode(self, rows: pa.RecordBatch) -> dict[int, str]:
+        bindings = self._plan.bindings
+        arrays = [bound_array(rows, binding) for binding in bindings]
+        faults = self._encoder.encode(arrays)
+        for index, binding in enumerate(bindings):
+            if binding.members is not None:
+                faults |= dict.fromkeys(
+                    stray_numerals(arrays[index], binding.members), (index, "has no such member")
+                )
+        reasons = {}
+        for row, (index, fault) in faults.items():
+            name = self._target.columns[bindings[index].position].name
+            reasons[row] = f"Column {name}, {self._facts.declarations[name].type[:40]}, {fault}"
+        return reasons
+
+    def _run_length(self, start: int) -> int:
+        fitting = self._encoder.rows_within(start, min(_STATEMENT_BYTES, self._packet_bytes))
+        if not fitting and not self._encoder.rows_within(start, self._packet_bytes):
+            limit = self._packet_bytes + 1
+            raise InexactRowsError(
+                {start: f"The row is larger than the server's max_allowed_packet ({limit})"}
+            )
+        # Preparing a statement costs about as much as running it ten times, so they grow with the job.
+        worthwhile = max(self._rows_sent // 16, _FIRST_ROWS)
+        return 1 << (max(min(fitting, self._most_rows, worthwhile), 1).bit_length() - 1)
+
+    def _execute(self, start: int, count: int) -> Ok:
+        statement = self._statements.get(count) or self._prepare(count)
+        self._wire.send(COMMAND.COM_STMT_EXECUTE, *self._encoder.payload(statement.id, start, count))
+        self._rows_sent += count
+        return self._wire.read_ok()
+
+    def _prepare(self, count: int) -> Statement:
+        try:
+            statement = self._wire.prepare(self._plan.sql(count))
+        except pymysql.Error as error:
+            if error_code(error) != TOO_MANY_STATEMENTS or not self._statements:
+                raise
+            while self._statements:
+                self._wire.close_statement(self._statements.popitem()[1])
+            return self._prepare(count)
+        self._statements[count] = statement
+        return statement
+
+    def _check_warnings(self, ok: Ok, start: int, count: int, alone: bool) -> None:
+        warnings = self._connection.run("SHOW WARNINGS")
+        if change := first_change(warnings, self._columns):
+            row, reason = change
+            # A trigger's statements number their own rows, so a row is blamed only when it is alone.
+            raise InexactRowsError({0: reason}, stored=True) if alone else BadRowError(reason, start + row)
+        if len(warnings) < ok.warning_count and count > 1:
+            raise BadRowError("The server listed only some of its warnings")
+
+    def _query(self, sql: str) -> Ok:
+        self._wire.send(COMMAND.COM_QUERY, sql.encode())
+        return self._wire.read_ok()
+
+    def _roll_back(self, sql: str) -> None:
+        with self._translating_errors():
+            warnings = self._connection.run("SHOW WARNINGS") if self._query(sql).warning_count else []
+        if any(code == ER.WARNING_NOT_COMPLETE_ROLLBACK for _, code, _ in warnings):
+            raise WriteError(
+                f"A write to {self._target.table} failed, and reached a table that cannot roll back",
+                "Trying again could store rows twice. Make the table behind its view or trigger InnoDB.",
+            )
+
+    @contextmanager
+    def _translating_errors(self, first_row: int = 0, committing: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except pymysql.Error as error:
+            if not is_lost(error):
+                raise classify(error, self._target.table, first_row) from None
+            self._lost = True
+            cause = f"The connection to {self._connection.address} ended: {describe(error)}"
+            if committing:
+                raise ConnectError(
+                    cause, "The last transaction may or may not have been committed."
+                ) from None
+            # Behind a view or a trigger there may be a table that kept its rows.
+            if self._facts.is_view or self._facts.has_triggers:
+                raise ConnectError(cause) from None
+            raise RetryableError(cause) from None

@@ -1,0 +1,248 @@
+# Reads and writes single values for mysql_encoder. Each `put` returns the end of what it wrote.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memmove, memset
+
+cdef enum:
+    MOST_DIGITS = 81  # more than a MySQL DECIMAL or an Arrow decimal256 has
+
+
+cdef struct Number:
+    # 0.digits * 10 ** point. The first digit is not 0, and digits past MOST_DIGITS are dropped.
+    bint negative
+    int64_t point
+    int64_t significant  # the position of the last digit that is not 0, dropped or not
+    uint8_t digits[MOST_DIGITS]
+
+
+cdef struct Moment:
+    bint negative
+    uint32_t year, month, day, hour, minute, second, microsecond
+
+
+cdef inline uint8_t* put_length(uint8_t* out, uint64_t length) noexcept nogil:
+    if length < 251:
+        out[0] = length
+        return out + 1
+    cdef int width = 2 if length < 1 << 16 else 3 if length < 1 << 24 else 8
+    out[0] = 0xFC if width == 2 else 0xFD if width == 3 else 0xFE
+    memcpy(out + 1, &length, width)
+    return out + 1 + width
+
+
+cdef inline uint8_t* put_digits(uint8_t* out, uint32_t value, int width) noexcept nogil:
+    cdef int i
+    for i in range(width - 1, -1, -1):
+        out[i] = c'0' + value % 10
+        value //= 10
+    return out + width
+
+
+cdef inline int64_t count_characters(const uint8_t* text, int64_t size) noexcept nogil:
+    cdef int64_t i, count = 0
+    for i in range(size):
+        count += text[i] & 0xC0 != 0x80
+    return count
+
+
+cdef inline bint parse_number(const uint8_t* text, int64_t size, Number* number) noexcept nogil:
+    cdef const uint8_t* end = text + size
+    cdef int64_t count = 0, exponent = 0
+    cdef bint any_digit = False, past_point = False, exponent_negative
+    while text < end and text[0] == c' ':
+        text += 1
+    while text < end and (end - 1)[0] == c' ':
+        end -= 1
+    number.negative = text < end and text[0] == c'-'
+    text += text < end and (text[0] == c'-' or text[0] == c'+')
+    number.point = number.significant = 0
+    while text < end:
+        if text[0] == c'.' and not past_point:
+            past_point = True
+        elif c'0' <= text[0] <= c'9':
+            any_digit = True
+            if count or text[0] != c'0':
+                if count < MOST_DIGITS:
+                    number.digits[count] = text[0]
+                count += 1
+                number.point += not past_point
+                if text[0] != c'0':
+                    number.significant = count
+            else:
+                number.point -= past_point
+        else:
+            break
+        text += 1
+    if text < end and text[0] | 0x20 == c'e':
+        text += 1
+        exponent_negative = text < end and text[0] == c'-'
+        text += text < end and (text[0] == c'-' or text[0] == c'+')
+        if text == end:
+            return False
+        while text < end and c'0' <= text[0] <= c'9':
+            exponent = min(exponent * 10 + text[0] - c'0', <int64_t>1 << 40)
+            text += 1
+        number.point += -exponent if exponent_negative else exponent
+    if not number.significant:
+        number.point = 0
+    return any_digit and text == end
+
+
+cdef inline uint8_t digit_at(const Number* number, int64_t position) noexcept nogil:
+    return number.digits[position] if 0 <= position < number.significant else c'0'
+
+
+cdef inline uint8_t* put_rounded(uint8_t* out, const Number* number, int scale) noexcept nogil:
+    """Rounds half away from zero, as the server would. `point + scale` must be under MOST_DIGITS."""
+    if number.negative:
+        out[0] = c'-'
+        out += 1
+    cdef int64_t i, whole = max(number.point, 1), size = whole + scale
+    for i in range(size):
+        out[i] = digit_at(number, number.point - whole + i)
+    if digit_at(number, number.point + scale) >= c'5':
+        i = size - 1
+        while i >= 0 and out[i] == c'9':
+            out[i] = c'0'
+            i -= 1
+        if i >= 0:
+            out[i] += 1
+        else:
+            out[size] = c'0'
+            out[0] = c'1'
+            whole += 1
+    if not scale:
+        return out + whole
+    memmove(out + whole + 1, out + whole, scale)
+    out[whole] = c'.'
+    return out + whole + 1 + scale
+
+
+cdef inline uint8_t* put_arrow_decimal(
+    uint8_t* out, const uint8_t* cell, int width, int scale
+) noexcept nogil:
+    """Writes a two's-complement integer of `width` bytes as text, with `scale` digits after the point."""
+    cdef uint32_t limbs[8]
+    cdef uint8_t digits[MOST_DIGITS]
+    cdef int i, used = width // 4, first = MOST_DIGITS, whole
+    cdef uint64_t carry = 1
+    memcpy(limbs, cell, width)
+    if cell[width - 1] & 0x80:
+        out[0] = c'-'
+        out += 1
+        for i in range(used):
+            carry += <uint32_t>~limbs[i]
+            limbs[i] = <uint32_t>carry
+            carry >>= 32
+    memset(digits, c'0', MOST_DIGITS)
+    while True:
+        while used and not limbs[used - 1]:
+            used -= 1
+        if not used:
+            break
+        carry = 0
+        for i in range(used - 1, -1, -1):
+            carry = carry << 32 | limbs[i]
+            limbs[i] = carry // 1000000000
+            carry %= 1000000000
+        first -= 9
+        put_digits(digits + first, carry, 9)
+    while first < MOST_DIGITS and digits[first] == c'0':
+        first += 1
+    whole = max(MOST_DIGITS - scale - first, 1)
+    memcpy(out, digits + MOST_DIGITS - scale - whole, whole)
+    if not scale:
+        return out + whole
+    out[whole] = c'.'
+    memcpy(out + whole + 1, digits + MOST_DIGITS - scale, scale)
+    return out + whole + 1 + scale
+
+
+cdef inline bint set_date(Moment* moment, int64_t days) noexcept nogil:
+    """`days` counts from 1970. False outside the years 0 to 9999."""
+    if not -719528 <= days <= 2932896:
+        return False
+    # Counted from 1 March of the year -400, a leap day is the last of its year.
+    cdef uint32_t since_march = days + 719468 + 146097
+    cdef uint32_t centuries = (4 * since_march + 3) // 146097
+    cdef uint32_t day_of_century = since_march - 146097 * centuries // 4
+    cdef uint32_t years = (4 * day_of_century + 3) // 1461
+    cdef uint32_t day_of_year = day_of_century - 1461 * years // 4
+    cdef uint32_t months = (5 * day_of_year + 2) // 153
+    moment.year = 100 * centuries + years + (months >= 10) - 400
+    moment.month = months + 3 if months < 10 else months - 9
+    moment.day = day_of_year - (153 * months + 2) // 5 + 1
+    return True
+
+
+cdef inline void set_clock(Moment* moment, uint64_t microseconds) noexcept nogil:
+    cdef uint64_t seconds = microseconds // 1000000
+    moment.microsecond = microseconds % 1000000
+    moment.second = seconds % 60
+    moment.minute = seconds // 60 % 60
+    moment.hour = seconds // 3600
+
+
+cdef inline bint parse_datetime(const uint8_t* cell, int64_t size, Moment* moment) noexcept nogil:
+    if size not in (0, 4, 7, 11):
+        return False
+    if size:
+        moment.year, moment.month, moment.day = cell[0] | cell[1] << 8, cell[2], cell[3]
+    if size >= 7:
+        moment.hour, moment.minute, moment.second = cell[4], cell[5], cell[6]
+    if size == 11:
+        memcpy(&moment.microsecond, cell + 7, 4)
+    return True
+
+
+cdef inline bint parse_time(const uint8_t* cell, int64_t size, Moment* moment) noexcept nogil:
+    cdef uint32_t days
+    if size not in (0, 8, 12):
+        return False
+    if size:
+        memcpy(&days, cell + 1, 4)
+        moment.negative = cell[0]
+        moment.hour, moment.minute, moment.second = min(days, 1000) * 24 + cell[5], cell[6], cell[7]
+    if size == 12:
+        memcpy(&moment.microsecond, cell + 8, 4)
+    return True
+
+
+cdef inline uint8_t* put_datetime(uint8_t* out, const Moment* moment, bint with_clock) noexcept nogil:
+    out[0] = 11 if with_clock else 4
+    out[1], out[2], out[3], out[4] = moment.year & 0xFF, moment.year >> 8, moment.month, moment.day
+    if with_clock:
+        out[5], out[6], out[7] = moment.hour, moment.minute, moment.second
+        memcpy(out + 8, &moment.microsecond, 4)
+    return out + 1 + out[0]
+
+
+cdef inline uint8_t* put_time(uint8_t* out, const Moment* moment) noexcept nogil:
+    cdef uint32_t days = moment.hour // 24
+    out[0], out[1] = 12, moment.negative
+    memcpy(out + 2, &days, 4)
+    out[6], out[7], out[8] = moment.hour % 24, moment.minute, moment.second
+    memcpy(out + 9, &moment.microsecond, 4)
+    return out + 13
+
+
+cdef inline uint8_t* put_date_text(uint8_t* out, const Moment* moment) noexcept nogil:
+    put_digits(out, moment.year, 4)[0] = c'-'
+    put_digits(out + 5, moment.month, 2)[0] = c'-'
+    return put_digits(out + 8, moment.day, 2)
+
+
+cdef inline uint8_t* put_clock_text(uint8_t* out, const Moment* moment, int scale) noexcept nogil:
+    """Writes `scale` digits of the fraction, or as many more as it has."""
+    cdef int digits = 6
+    if moment.negative:
+        out[0] = c'-'
+        out += 1
+    out = put_digits(out, moment.hour, 2 if moment.hour < 100 else 3)
+    out[0] = c':'
+    put_digits(out + 1, moment.minute, 2)[0] = c':'
+    put_digits(out + 4, moment.second, 2)[0] = c'.'
+    put_digits(out + 7, moment.microsecond, 6)
+    while digits > scale and out[6 + digits] == c'0':
+        digits -= 1
+    return out + (7 + digits if digits else 6)
