@@ -50,6 +50,7 @@ cdef struct Column:
     int precision
     int scale
     bint as_digits
+    bint zero_as_epoch
     bint has_nulls
     uint8_t wire_size  # 0 where a length comes first
     uint64_t limit
@@ -239,7 +240,7 @@ cdef class RowDecoder:
         column.form = layout.form
         column.wire_size = _WIRE_SIZES.get(layout.form, 0)
         column.precision, column.scale = layout.precision, layout.scale
-        column.as_digits = layout.as_digits
+        column.as_digits, column.zero_as_epoch = layout.as_digits, layout.zero_as_epoch
         column.shift = -layout.utc_offset * 1000000
         if column.form == EPOCH_DECIMAL:
             column.scale = min(layout.scale, 6)
@@ -407,7 +408,9 @@ cdef class RowDecoder:
             at += size
             if verdict == GOOD:
                 continue
-            if verdict == ZERO_DATE:
+            if verdict == ZERO_DATE and column.zero_as_epoch:
+                (<int64_t*>column.values)[row] = 0
+            elif verdict == ZERO_DATE:
                 put_null(column, row, self.widths[index])
                 zero_dates += 1
             elif verdict == CORRUPT:

@@ -38,6 +38,7 @@ class Column(Struct, frozen=True):
     dialect: str = ""  # the kind of source, such as "mysql"
     native_type: str = ""  # the source's name for the type; with `dialect`, it defines the OPAQUE form
     other_kinds: tuple[Kind, ...] = ()  # forms that the reader also delivers, if the writer asks
+    zero_as_epoch: bool = False  # the writer asks for MySQL's zero TIMESTAMP as the INSTANT 0, not as NULL
 
     def preferring(self, kind: Kind) -> "Column":
         """This column delivered as `kind` if the reader offers that, and otherwise as it is."""

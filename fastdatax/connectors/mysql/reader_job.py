@@ -33,4 +33,6 @@ class MysqlReaderJob(SqlReaderJob[MysqlDialect]):
 
     def select_item(self, column: Column, reference: str) -> str | None:
         # The wall clock would merge the two instants of an hour that summer time repeats.
-        return f"UNIX_TIMESTAMP({reference}) AS {EPOCH_ALIAS}" if column.kind is Kind.INSTANT else None
+        # Through a view, MariaDB's UNIX_TIMESTAMP of a zero date is NULL.
+        epoch = f"COALESCE(UNIX_TIMESTAMP({reference}), IF({reference} IS NULL, NULL, 0))"
+        return f"{epoch} AS {EPOCH_ALIAS}" if column.kind is Kind.INSTANT else None

@@ -51,14 +51,16 @@ class Layout(Struct, frozen=True):
     scale: int = 0
     utc_offset: int = 0
     as_digits: bool = False
+    zero_as_epoch: bool = False
 
 
 def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
+    keep_zero = planned.zero_as_epoch and not session.zero_dates_as_null
     if field.name == EPOCH_ALIAS and planned.kind is Kind.INSTANT:
         if field.type_code == FIELD_TYPE.LONGLONG:
-            return Layout(field, planned, Form.EPOCH_SECONDS)
+            return Layout(field, planned, Form.EPOCH_SECONDS, zero_as_epoch=keep_zero)
         if field.type_code == FIELD_TYPE.NEWDECIMAL:
-            return Layout(field, planned, Form.EPOCH_DECIMAL, scale=field.decimals)
+            return Layout(field, planned, Form.EPOCH_DECIMAL, scale=field.decimals, zero_as_epoch=keep_zero)
     column = _decoded_column(field, planned)
     if column.kind is Kind.DECIMAL:
         form = Form.DECIMAL128 if column.precision <= _DECIMAL128_DIGITS else Form.DECIMAL256
@@ -73,7 +75,7 @@ def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
                 f"The session's time zone changed, so the instants of column {planned.name!r} are not known",
                 "Set time_zone in the reader's `session`.",
             )
-        return Layout(field, column, Form.DATETIME, utc_offset=session.utc_offset)
+        return Layout(field, column, Form.DATETIME, utc_offset=session.utc_offset, zero_as_epoch=keep_zero)
     if column.kind is Kind.OPAQUE and column.native_type in _DATES and session.zero_dates_as_null:
         return Layout(field, column, Form.DATE_BYTES)
     return Layout(field, column, _FORMS[column.kind])

@@ -283,7 +283,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
 def _own_form(column: Column, wanted: Column) -> Column:
     """The wanted form if this query offers it, and otherwise its own, which the Task then widens."""
     if wanted.kind is column.kind or wanted.kind in column.other_kinds:
-        return structs.replace(column, name=wanted.name, kind=wanted.kind)
+        return structs.replace(column, name=wanted.name, kind=wanted.kind, zero_as_epoch=wanted.zero_as_epoch)
     return structs.replace(column, name=wanted.name)
 
 
