@@ -98,6 +98,7 @@ cdef class RowEncoder:
             slot.is_unsigned, slot.is_year = parameter.unsigned, parameter.year
             slot.required, slot.most_characters = parameter.required, parameter.most_characters or INT64_MAX
             slot.empty_as_null, slot.zero_as_null = parameter.empty_as_null, parameter.zero_as_null
+            slot.epoch_is_zero_date = source.zero_as_epoch
             types += bytes([type_code, 0x80 if slot.is_unsigned else 0])
         self.types = bytes(types)
         self.values = bytearray()

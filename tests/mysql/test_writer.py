@@ -1,12 +1,14 @@
 """Write modes, rejected rows, limits and failures."""
 
+import os
+import signal
 import time
 import uuid
 
 import pytest
 
 from tests.jobs import job
-from tests.mysql.server import TEST_OPTIONS, free_port, throwaway_server
+from tests.mysql.server import TEST_OPTIONS, Database, free_port, throwaway_server
 
 ALLOW_REJECTS = {"errorLimit": {"record": 1000}}
 
@@ -110,6 +112,16 @@ def test_bad_rows_are_rejected_and_the_others_arrive_once(mysql, cli, engine, co
     assert dict(row["values"] for row in run.rejected) == bad
 
 
+@pytest.mark.parametrize("session", [[], ["SET unique_checks = 0, foreign_key_checks = 0"]])
+def test_of_two_rows_with_one_key_the_second_is_rejected(mysql, cli, session):
+    """With those checks off, MariaDB loads an empty table in bulk, and finds duplicates late."""
+    tables(mysql, [(n, "a") for n in range(300)])
+    reader = mysql.reader(querySql="SELECT IF(id % 100 = 99, id - 50, id), v FROM source")
+    run = cli.run(job(reader, mysql.writer("target", session=session), **ALLOW_REJECTS)).succeeded()
+    assert target_rows(mysql) == [(n, "a") for n in range(300) if n % 100 != 99]
+    assert [row["values"][0] for row in run.rejected] == [49, 149, 249]
+
+
 def test_a_value_changed_in_a_table_that_cannot_roll_back_fails_the_job(mysql, cli):
     tables(mysql, [(1, "2024-01-02 03:04:05")], "id INT, v DATE", "MyISAM")
     cli.run(copy(mysql, setting=ALLOW_REJECTS)).failed("cannot roll back")
@@ -193,6 +205,20 @@ def test_a_transaction_that_the_server_ends_is_replayed(mysql, cli, mishap):
     run = cli.finish(process).succeeded()
     assert target_rows(mysql) == rows
     assert run.report["tallies"]["transactions_replayed"] >= 1
+
+
+def test_a_job_does_not_move_to_another_server_part_way(mysql, cli):
+    tables(mysql, [(1, "a")])
+    with throwaway_server() as first, throwaway_server() as second:
+        for server in (second, first):
+            rival = server.connect(allowMultiQueries="true")
+            rival.run("CREATE DATABASE d; USE d; CREATE TABLE target (id INT PRIMARY KEY, v TEXT)")
+        rival.run("BEGIN; INSERT INTO target VALUES (1, NULL)")
+        url = first.url("d").replace("/d", f",{second.host}:{second.port}/d")
+        process = cli.start(copy(mysql, url=url, username=first.user, password=first.password))
+        blocked_writer(Database(first, "d", first.connect("d")))
+        os.kill(first.pid, signal.SIGKILL)
+        cli.finish(process).failed("restarted or was replaced")
 
 
 @pytest.mark.parametrize(

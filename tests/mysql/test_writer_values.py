@@ -147,10 +147,18 @@ def test_conversions_are_exact_or_rejected_in_a_lax_session(mysql, cli):
     run = cli.run(job(mysql.reader("source"), writer, **ALLOW_REJECTS)).succeeded()
     outcomes = []
     for row, case in enumerate(CONVERSIONS):
-        found = mysql.rows(f"SELECT CAST(c{row} AS CHAR) FROM target WHERE id = {row}")
+        found = mysql.rows(f"SELECT CONCAT(c{row}) FROM target WHERE id = {row}")
         outcomes.append((*case[:3], found[0][0] if found else REJECTED))
     assert outcomes == CONVERSIONS
     assert run.report["records_dirty"] == sum(case[3] == REJECTED for case in CONVERSIONS)
+
+
+@pytest.mark.parametrize("source", [{"table": "front"}, {"querySql": "SELECT * FROM source"}])
+def test_a_zero_timestamp_stays_zero_from_a_view_or_a_query(mysql, cli, source):
+    fill(mysql, [(kind, ["0", "FROM_UNIXTIME(1)"]) for kind in ("TIMESTAMP NULL", "TIMESTAMP(3) NULL")])
+    mysql.execute("CREATE TABLE target LIKE source; CREATE VIEW front AS SELECT * FROM source")
+    cli.run(job(mysql.reader(**source), mysql.writer("target", session=[LAX]))).succeeded()
+    assert mysql.rows("SELECT * FROM target ORDER BY id") == mysql.rows("SELECT * FROM source ORDER BY id")
 
 
 def test_an_id_of_zero_is_kept_and_null_is_not_the_present_time(mysql, cli):

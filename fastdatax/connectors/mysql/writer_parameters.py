@@ -84,8 +84,11 @@ def accept(source: Column, target: Column) -> Column:
             f"cannot go into column {target.name} ({target.native_type})",
             "Columns are paired by position: check their order, or convert the value in the reader.",
         )
-    keeps_instant = source.kind is Kind.INSTANT and target.native_type == "timestamp"
-    return source.preferring(Kind.OPAQUE) if source.dialect == DIALECT and not keeps_instant else source
+    if source.dialect != DIALECT:
+        return source
+    if source.kind is Kind.INSTANT and target.native_type == "timestamp":
+        return structs.replace(source, zero_as_epoch=True)
+    return source.preferring(Kind.OPAQUE)
 
 
 def _may_fit(source: Column, target: Column) -> bool:
