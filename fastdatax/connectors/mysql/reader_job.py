@@ -1,10 +1,10 @@
-"""mysqlreader's Job: the shared one, plus the forms in which a TIMESTAMP can be delivered."""
+"""mysqlreader's Job: the shared one, plus what keeps instants and legacy text exact."""
 
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import JobContext
-from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.contract import JobContext, Source
+from fastdatax.connectors.mysql.reader_charsets import ReaderDialect, checked_text, legacy_charset
 from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS
 from fastdatax.connectors.sql.dialect import Login
@@ -12,26 +12,41 @@ from fastdatax.connectors.sql.options import SqlReaderOptions, listed
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
 
 
-class MysqlReaderJob(SqlReaderJob[MysqlDialect]):
+class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
     def __init__(self, options: SqlReaderOptions, context: JobContext) -> None:
         super().__init__(options, context)
+        self._unchecked_text: dict[str, str] = {}
         # A statement can set a zone of its own, with SET STATEMENT or a SET_VAR hint.
         self._zones_are_fixed = not any(
             "time_zone" in sql.lower() for entry in options.connections for sql in listed(entry.query_sql)
         )
 
-    def connect(self, login: Login) -> MysqlDialect:
-        database = MysqlDialect(login)
+    def connect(self, login: Login) -> ReaderDialect:
+        database = ReaderDialect(login)
         with database.translating_errors():
             self._zones_are_fixed &= fixed_utc_offset(database.connection) is not None
         return database
 
+    def init(self) -> Source:
+        source = super().init()
+        if self._unchecked_text:
+            names = ", ".join(f"{name} ({charset})" for name, charset in self._unchecked_text.items())
+            self.context.warn(
+                f'In {names}, the server turns any code that has no Unicode equivalent into "?". '
+                "To have such rows rejected instead, read plain columns with table and column."
+            )
+        return source
+
     def offer(self, column: Column, reference: str) -> Column:
+        if not reference and (charset := legacy_charset(column)):
+            self._unchecked_text[column.name] = charset
         if column.kind is Kind.INSTANT and not reference and not self._zones_are_fixed:
             return structs.replace(column, kind=Kind.DATETIME, other_kinds=(Kind.OPAQUE,))
         return column
 
     def select_item(self, column: Column, reference: str) -> str | None:
+        if legacy_charset(column):
+            return checked_text(reference)
         # The wall clock would merge the two instants of an hour that summer time repeats.
         # Through a view, MariaDB's UNIX_TIMESTAMP of a zero date is NULL.
         epoch = f"COALESCE(UNIX_TIMESTAMP({reference}), IF({reference} IS NULL, NULL, 0))"

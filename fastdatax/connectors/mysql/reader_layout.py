@@ -4,6 +4,7 @@ from msgspec import Struct, structs
 from pymysql.constants import FIELD_TYPE, FLAG
 
 from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
 from fastdatax.connectors.mysql.wire import Field
 from fastdatax.connectors.sql.widening import INTEGER_RANGES, widen
@@ -61,6 +62,8 @@ def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
             return Layout(field, planned, Form.EPOCH_SECONDS, zero_as_epoch=keep_zero)
         if field.type_code == FIELD_TYPE.NEWDECIMAL:
             return Layout(field, planned, Form.EPOCH_DECIMAL, scale=field.decimals, zero_as_epoch=keep_zero)
+    if field.name == CHECKED_ALIAS and planned.kind is Kind.TEXT:
+        return Layout(field, planned, Form.TEXT)
     column = _decoded_column(field, planned)
     if column.kind is Kind.DECIMAL:
         form = Form.DECIMAL128 if column.precision <= _DECIMAL128_DIGITS else Form.DECIMAL256

@@ -1,21 +1,29 @@
 """Makes the values of a rejected row readable, including those that Python has no type for."""
 
 import struct
+import time
 
 from pymysql.constants import FIELD_TYPE
 
 from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS, UNCONVERTIBLE_MARK
 from fastdatax.connectors.mysql.reader_layout import Layout
-from fastdatax.connectors.mysql.types import to_column
+from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
 from fastdatax.connectors.sql.widening import INTEGER_RANGES
 
+_EPOCH_DIGITS = 10
 _FLOATS = {Kind.FLOAT32: "<f", Kind.FLOAT64: "<d"}
 
 
 def readable(layout: Layout, cell: bytes | None) -> object:
     if cell is None:
         return None
+    if layout.field.name == CHECKED_ALIAS:
+        return cell[1:] if cell.startswith(UNCONVERTIBLE_MARK) else _text(cell)
     kind = to_column(layout.field).kind
+    if layout.field.name == EPOCH_ALIAS and layout.column.kind is Kind.INSTANT:
+        is_whole = kind in INTEGER_RANGES
+        return _instant(str(int.from_bytes(cell, "little")) if is_whole else cell.decode(errors="replace"))
     if layout.field.type_code == FIELD_TYPE.BIT:
         return _text(cell) if layout.as_digits else int.from_bytes(cell, "big")
     if kind in INTEGER_RANGES:
@@ -30,6 +38,15 @@ def readable(layout: Layout, cell: bytes | None) -> object:
         negative, days, hours, *rest = struct.unpack_from("<?IBBBI", cell.ljust(12, b"\0"))
         return "-" * negative + _clock(days * 24 + hours, *rest)
     return cell if kind is Kind.BYTES else _text(cell)
+
+
+def _instant(epoch: str) -> str:
+    if not epoch.strip("0."):
+        return "0000-00-00 00:00:00"
+    seconds, point, fraction = epoch.partition(".")
+    if not seconds.isdecimal() or len(seconds) > _EPOCH_DIGITS:
+        return epoch
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(int(seconds))) + f"{point}{fraction}+00:00"
 
 
 def _clock(hours: int, minutes: int, seconds: int, micros: int) -> str:

@@ -56,7 +56,7 @@ class Result:
         arrays = []
         for field, views in zip(self.schema, decoder.batch_buffers(), strict=True):
             buffers = [None if view is None else pa.py_buffer(view) for view in views]
-            arrays.append(pa.Array.from_buffers(field.type, decoder.rows, buffers))  # type: ignore[arg-type]
+            arrays.append(pa.Array.from_buffers(field.type, decoder.rows, buffers))
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
     def _reject(self) -> None:

@@ -75,7 +75,7 @@ class MysqlReaderTask(SqlReaderTask):
         layouts = [choose_layout(*pair, self._session) for pair in zip(fields, work.columns, strict=True)]
         result = Result(layouts, wire.sequence, self.context)
         schema = arrow_schema(work.columns)
-        for batch in result.batches(wire.receive_into):
+        for batch in result.batches(wire.receive_rows):
             yield batch if result.schema == schema else batch.cast(schema)
         if result.warning_count:
             _check_warnings(connection)

@@ -68,6 +68,8 @@ def describe(connection: pymysql.Connection[Any], query: str) -> tuple[Field, ..
     wire = Wire(connection)
     statement = wire.prepare(query)
     wire.close_statement(statement)
+    if statement.parameter_count:
+        raise ConfigError("The query has a ? placeholder", "Write the value itself, or a ${name} variable.")
     return statement.fields
 
 

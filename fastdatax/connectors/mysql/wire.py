@@ -6,8 +6,10 @@ Failures are raised as PyMySQL's errors, so callers handle both alike.
 
 from __future__ import annotations
 
+import select
 import socket
 import struct
+import time
 from typing import Any, NoReturn
 
 import pymysql
@@ -17,6 +19,7 @@ from pymysql.err import OperationalError, raise_mysql_exception
 
 _FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
 _WORTH_JOINING = 1 << 16  # below this, a copy costs less than another system call
+_GATHER_SECONDS = 0.0005
 _OK, _EOF, _ERR = 0x00, 0xFE, 0xFF
 _INTEGER_WIDTHS = {0xFC: 2, 0xFD: 3, 0xFE: 8}
 
@@ -91,6 +94,8 @@ class Wire:
     def __init__(self, connection: pymysql.Connection[Any]) -> None:
         self._socket: socket.socket = connection._sock  # type: ignore[attr-defined]
         self.sequence = 0  # the number of the next packet
+        self._arrivals = select.poll()
+        self._arrivals.register(self._socket, select.POLLIN)
 
     def prepare(self, sql: str) -> Statement:
         """Has the server check and describe a statement, without running it."""
@@ -108,7 +113,7 @@ class Wire:
         self.send(COMMAND.COM_STMT_CLOSE, struct.pack("<I", statement.id))
 
     def open_result(self, statement: Statement) -> tuple[Field, ...]:
-        """Runs a statement that has no parameters. If it has fields, its rows follow: see `receive_into`."""
+        """Runs a statement that has no parameters. If it has fields, its rows follow: see `receive_rows`."""
         self.send(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement.id, 0, 1))
         return self._read_fields(_Payload(self._read()).integer())
 
@@ -146,8 +151,14 @@ class Wire:
         _status, warning_count = payload.unpack("<HH")
         return Ok(affected_rows, warning_count, "" if payload.at_end() else payload.text())
 
-    def receive_into(self, room: memoryview) -> int:
-        """Waits for at least one byte, and returns how many came."""
+    def receive_rows(self, room: memoryview) -> int:
+        """Waits for at least one byte of a result, and returns how many came."""
+        # The server sends 16 KiB at a time. Letting that gather costs less than waking for each piece.
+        if not self._arrivals.poll(0):
+            time.sleep(_GATHER_SECONDS)
+        return self._receive_into(room)
+
+    def _receive_into(self, room: memoryview) -> int:
         try:
             count = self._socket.recv_into(room)
         except OSError as error:
@@ -171,7 +182,7 @@ class Wire:
         data = bytearray(size)
         room = memoryview(data)
         while room:
-            room = room[self.receive_into(room) :]
+            room = room[self._receive_into(room) :]
         return bytes(data)
 
     def _read(self) -> bytes:
