@@ -1,9 +1,10 @@
-# Parses single values of MySQL's binary protocol. Both it and Arrow are little-endian, as is the host.
+# Finds and parses the values in a row of MySQL's binary protocol. The host must be little-endian.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 cdef enum:
+    FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
     SLACK = 16  # bytes past the end of a value that `copy_is_ascii` may read and write
 
 cdef enum Verdict:
@@ -21,6 +22,42 @@ cdef inline uint64_t load(const uint8_t* source, size_t size) noexcept nogil:
     cdef uint64_t value = 0
     memcpy(&value, source, size)
     return value
+
+
+cdef inline bint is_null(const uint8_t* row, size_t index) noexcept nogil:
+    return row[1 + ((index + 2) >> 3)] >> ((index + 2) & 7) & 1
+
+
+cdef inline const uint8_t* find_cell(
+    size_t wire_size, const uint8_t* at, const uint8_t* end, size_t* size
+) noexcept nogil:
+    """Returns the start of the value at `at`, or NULL unless all of it lies before `end`."""
+    cdef size_t width
+    if wire_size:
+        size[0] = wire_size
+    elif at == end:
+        return NULL
+    elif at[0] < 0xFB:
+        size[0] = at[0]
+        at += 1
+    else:
+        width = 2 if at[0] == 0xFC else 3 if at[0] == 0xFD else 8 if at[0] == 0xFE else 0
+        if not width or <size_t>(end - at) <= width:
+            return NULL
+        size[0] = load(at + 1, width)
+        at += 1 + width
+    return at if size[0] <= <size_t>(end - at) else NULL
+
+
+cdef inline void join_payloads(uint8_t* first, size_t count, size_t last_size) noexcept nogil:
+    """Closes the gaps that the headers of a row's later packets leave."""
+    cdef size_t index
+    for index in range(1, count):
+        memmove(
+            first + 4 + index * FULL_PACKET,
+            first + 4 + index * (FULL_PACKET + 4),
+            last_size if index == count - 1 else <size_t>FULL_PACKET,
+        )
 
 
 cdef inline bint copy_is_ascii(uint8_t* target, const uint8_t* source, size_t size) noexcept nogil:

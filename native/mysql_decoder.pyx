@@ -6,10 +6,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 cimport mysql_cells as cells
-from mysql_cells cimport CORRUPT, GOOD, SLACK, ZERO_DATE, Verdict, load
+from mysql_cells cimport CORRUPT, FULL_PACKET, GOOD, SLACK, ZERO_DATE, Verdict, find_cell, is_null, load
 
 cdef enum:
-    FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
     INPUT_BYTES = 1 << 19  # stays in the processor's cache between receiving and decoding
     WORTH_RELEASING_GIL = 1 << 15
 
@@ -53,6 +52,7 @@ cdef struct Column:
     bint zero_as_epoch
     bint has_nulls
     uint8_t wire_size  # 0 where a length comes first
+    uint8_t width  # of a value or an offset in Arrow
     uint64_t limit
     int64_t shift
     uint8_t* validity
@@ -75,32 +75,7 @@ cdef inline bint has_offsets(Form form) noexcept nogil:
     return TEXT <= form <= DATE_BYTES
 
 
-cdef inline bint is_null(const uint8_t* row, size_t index) noexcept nogil:
-    return row[1 + ((index + 2) >> 3)] >> ((index + 2) & 7) & 1
-
-
-cdef inline const uint8_t* find_cell(
-    const Column* column, const uint8_t* at, const uint8_t* end, size_t* size
-) noexcept nogil:
-    """Returns the start of the value at `at`, or NULL unless all of it lies before `end`."""
-    cdef size_t width
-    if column.wire_size:
-        size[0] = column.wire_size
-    elif at == end:
-        return NULL
-    elif at[0] < 0xFB:
-        size[0] = at[0]
-        at += 1
-    else:
-        width = 2 if at[0] == 0xFC else 3 if at[0] == 0xFD else 8 if at[0] == 0xFE else 0
-        if not width or <size_t>(end - at) <= width:
-            return NULL
-        size[0] = load(at + 1, width)
-        at += 1 + width
-    return at if size[0] <= <size_t>(end - at) else NULL
-
-
-cdef inline void put_null(Column* column, size_t row, size_t width) noexcept nogil:
+cdef inline void put_null(Column* column, size_t row) noexcept nogil:
     column.validity[row >> 3] &= ~(1 << (row & 7))
     column.has_nulls = True
     if has_offsets(column.form):
@@ -108,7 +83,7 @@ cdef inline void put_null(Column* column, size_t row, size_t width) noexcept nog
     elif column.form == BIT:
         column.values[row >> 3] &= ~(1 << (row & 7))
     else:
-        memset(column.values + row * width, 0, width)
+        memset(column.values + row * column.width, 0, column.width)
 
 
 cdef inline Verdict put_bytes(Column* column, size_t row, const uint8_t* cell, size_t size) noexcept nogil:
@@ -192,7 +167,6 @@ cdef class RowDecoder:
     """Decodes one result: receive into `room()`, and call `decode` until it needs input again."""
 
     cdef Column* columns
-    cdef size_t* widths  # of each column's value or offset in Arrow
     cdef size_t column_count, fixed_bytes, batch_bytes, size
     cdef list buffers  # owns what `columns` points to
     cdef bytearray input
@@ -209,8 +183,7 @@ cdef class RowDecoder:
     def __cinit__(self, layouts, uint8_t sequence, size_t batch_bytes):
         self.column_count = len(layouts)
         self.columns = <Column*>PyMem_Calloc(self.column_count, sizeof(Column))
-        self.widths = <size_t*>PyMem_Calloc(self.column_count, sizeof(size_t))
-        if not self.columns or not self.widths:
+        if not self.columns:
             raise MemoryError
         self.sequence = sequence
         self.batch_bytes = max(batch_bytes, 1)
@@ -220,7 +193,7 @@ cdef class RowDecoder:
         self.buffers = []
         for index in range(self.column_count):
             validity = bytearray(b"\xff") * (most_rows // 8 + 1)
-            values = allocate((most_rows + 1) * self.widths[index])
+            values = allocate((most_rows + 1) * self.columns[index].width)
             self.buffers.append([validity, values])
             self.columns[index].validity = address(validity)
             self.columns[index].values = address(values)
@@ -233,7 +206,6 @@ cdef class RowDecoder:
 
     def __dealloc__(self):
         PyMem_Free(self.columns)
-        PyMem_Free(self.widths)
 
     cdef configure(self, size_t index, layout):
         cdef Column* column = &self.columns[index]
@@ -247,8 +219,8 @@ cdef class RowDecoder:
             column.precision = 12 + column.scale
             column.shift = int("1" + "0" * (6 - column.scale))
         column.limit = int("1" + "0" * min(column.precision, 18))
-        self.widths[index] = 4 if has_offsets(column.form) else _ARROW_SIZES.get(layout.form, 8)
-        self.fixed_bytes += self.widths[index]
+        column.width = 4 if has_offsets(column.form) else _ARROW_SIZES.get(layout.form, 8)
+        self.fixed_bytes += column.width
 
     cdef grow(self, size_t index, size_t wanted):
         cdef Column* column = &self.columns[index]
@@ -295,7 +267,7 @@ cdef class RowDecoder:
         batch = []
         for index, (validity, values, *data) in enumerate(self.buffers):
             column = &self.columns[<size_t>index]
-            sizes = [self.rows * self.widths[<size_t>index]]
+            sizes = [self.rows * column.width]
             if data:
                 sizes = [(self.rows + 1) * 4, (<int32_t*>column.values)[self.rows]]
             elif column.form == BIT:
@@ -324,7 +296,7 @@ cdef class RowDecoder:
             if is_null(self.last, index):
                 values.append(None)
             else:
-                at = find_cell(&self.columns[index], at, self.last + self.last_size, &size)
+                at = find_cell(self.columns[index].wire_size, at, self.last + self.last_size, &size)
                 values.append(at[:size])
                 at += size
         return self.culprit, _FAULTS[self.fault], values
@@ -349,7 +321,7 @@ cdef class RowDecoder:
     cdef inline Stop frame_row(self) noexcept nogil:
         """Finds the packets of the next row, and joins their payloads after the first header."""
         cdef uint8_t* first = self.received + self.start
-        cdef size_t held = self.end - self.start, span = 0, size = FULL_PACKET, count = 0, index
+        cdef size_t held = self.end - self.start, span = 0, size = FULL_PACKET, count = 0
         cdef bint in_sequence = True
         while size == FULL_PACKET:
             if held < span + 4:
@@ -369,12 +341,7 @@ cdef class RowDecoder:
             if first[4] == 0xFF:  # a server that is about to hang up sends its reason out of sequence
                 return SERVER_ERROR
             return ENDED if first[4] == 0xFE and span == 9 and in_sequence else MALFORMED
-        for index in range(1, count):
-            memmove(
-                first + 4 + index * FULL_PACKET,
-                first + 4 + index * (FULL_PACKET + 4),
-                size if index == count - 1 else <size_t>FULL_PACKET,
-            )
+        cells.join_payloads(first, count, size)
         self.sequence += count
         self.row_size, self.row_span = span - 4 * count, span
         return ROW_DONE
@@ -383,17 +350,16 @@ cdef class RowDecoder:
         cdef size_t count = self.column_count, row = self.rows
         cdef size_t index, size = 0, wanted, data_bytes = 0, zero_dates = 0
         cdef const uint8_t* at = packet + 1 + (count + 9) // 8
-        cdef Column* columns = self.columns
         cdef Column* column
         cdef Verdict verdict, fault = GOOD
         if at > end:
             return MALFORMED
         for index in range(count):
-            column = columns + index
+            column = self.columns + index
             if is_null(packet, index):
-                put_null(column, row, self.widths[index])
+                put_null(column, row)
                 continue
-            at = find_cell(column, at, end, &size)
+            at = find_cell(column.wire_size, at, end, &size)
             if not at:
                 return MALFORMED
             if has_offsets(column.form):
@@ -411,7 +377,7 @@ cdef class RowDecoder:
             if verdict == ZERO_DATE and column.zero_as_epoch:
                 (<int64_t*>column.values)[row] = 0
             elif verdict == ZERO_DATE:
-                put_null(column, row, self.widths[index])
+                put_null(column, row)
                 zero_dates += 1
             elif verdict == CORRUPT:
                 return MALFORMED
