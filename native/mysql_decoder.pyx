@@ -172,8 +172,7 @@ cdef class RowDecoder:
     cdef bytearray input
     cdef uint8_t* received
     cdef size_t start, end, needed  # positions in `input`, and the size of the packets at `start`
-    cdef size_t row_size  # of a row at `start` whose headers have been checked, and otherwise 0
-    cdef size_t row_span  # the same with its headers
+    cdef size_t row_size, row_span  # of a framed row at `start`, without and with headers; else row_size is 0
     cdef uint8_t sequence
     cdef const uint8_t* last
     cdef size_t last_size, culprit, wanted
