@@ -7,7 +7,7 @@ import pytest
 from fastdatax.connectors.mysql.connection import connect
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.errors import ConfigError, ConnectError
-from tests.mysql.login_mock import mock_server, sha2_login
+from tests.mysql.login_mock import greet, mock_server, sha2_login
 from tests.mysql.server import free_port, make_certificate, throwaway_server
 
 PASSWORD = "pä55-密码 longer than the salt is"
@@ -79,6 +79,26 @@ def test_sha2_logins(method, tls, tmp_path):
         assert connection.server_version == "8.0.40"
     with mock_server(serve) as url, pytest.raises(ConnectError, match="Access denied"):
         connect(parse_url(url, "ann", "wrong"))
+
+
+def test_a_password_is_not_sent_in_clear_text_without_tls():
+    def serve(peer):
+        greet(peer, None)
+        peer.send(b"\xfemysql_clear_password\0")
+
+    with mock_server(serve) as url, pytest.raises(ConnectError, match="clear text"):
+        connect(parse_url(url, "ann", PASSWORD))
+
+
+def test_the_ed25519_extra_is_named_when_it_is_missing(monkeypatch):
+    def serve(peer):
+        greet(peer, None)
+        peer.send(b"\xfeclient_ed25519\0" + bytes(32))
+
+    monkeypatch.setitem(sys.modules, "nacl", None)
+    monkeypatch.setattr("pymysql._auth._nacl_bindings", False)
+    with mock_server(serve) as url, pytest.raises(ConnectError, match=r"fastdatax\[ed25519\]"):
+        connect(parse_url(url, "ann", PASSWORD))
 
 
 def test_cryptography_is_imported_only_by_the_login_that_needs_it():

@@ -89,6 +89,7 @@ CONVERSIONS = [
     ("DOUBLE", "2.5e-1", "DECIMAL(3,1)", "0.3"),
     ("DECIMAL(9,4)", "-9.9951", "DECIMAL(4,2)", "-10.00"),
     ("DECIMAL(9,4)", "99.9951", "DECIMAL(4,2)", REJECTED),
+    ("DECIMAL(9,4)", "-0.0001", "DECIMAL(4,2)", "0.00"),
     ("DECIMAL(9,4)", "12", "INT", "12"),
     ("DECIMAL(9,4)", "12.5", "INT", REJECTED),
     ("DECIMAL(9,4)", "12.5", "DOUBLE", "12.5"),

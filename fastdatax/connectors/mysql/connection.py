@@ -82,6 +82,14 @@ class Connection(_Driver):  # type: ignore[misc]
             )
         super()._request_authentication()
 
+    def _process_auth(self, plugin_name: bytes, *exchange: Any) -> Any:
+        if plugin_name == b"mysql_clear_password" and not self._secure:
+            raise ConnectError(
+                f"The server at {self.address} asks for the password in clear text, without TLS",
+                "Turn TLS on at the server, and put sslMode=REQUIRED in jdbcUrl.",
+            )
+        return super()._process_auth(plugin_name, *exchange)
+
 
 def connect(url: MysqlUrl, session: Iterable[str] = ()) -> Connection:
     """Logs in at the first address that lets us, then applies `sessionVariables` and `session`."""
