@@ -9,7 +9,9 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: build demo lint test bench server clean
 
+# An editable install compiles no bytecode, and a small job would pay for that on every run.
 build: .venv/built
+	@$(BIN)/python -m compileall -q fastdatax conf
 
 demo: build
 	mkdir -p build/demo
@@ -26,7 +28,7 @@ test: lint server
 	$(BIN)/pytest $(ARGS)
 
 bench: build .venv/dev .venv/bench server
-	$(BIN)/pytest bench --timeout=0 --benchmark-columns=median,min,max,rounds $(ARGS)
+	$(BIN)/pytest bench --timeout=0 --benchmark-time-unit=us --benchmark-columns=median,min,max,rounds $(ARGS)
 
 server:
 	@test -n "$$FASTDATAX_TEST_MYSQL_URL$$FASTDATAX_TEST_MYSQLD" || PATH="$$PATH:/usr/sbin" command -v mariadbd >/dev/null \

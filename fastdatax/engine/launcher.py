@@ -9,6 +9,8 @@ import sys
 from _socket import socketpair
 
 _ENTRY = "from fastdatax.engine.task_group import main; main()"
+# Arrow's own allocator holds on to about 45 MB more for each channel, and is no faster here.
+_DEFAULT_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 class GroupProcess:
@@ -19,7 +21,7 @@ class GroupProcess:
             self.pid = os.posix_spawn(
                 sys.executable,
                 [sys.executable, "-P", "-c", _ENTRY, str(child_fd), str(memory_fd)],
-                os.environ,
+                {**_DEFAULT_ENVIRONMENT, **os.environ},
                 # Copying a descriptor onto itself lets this child, and no other, inherit it.
                 file_actions=[(os.POSIX_SPAWN_DUP2, fd, fd) for fd in (child_fd, memory_fd)],
                 # A terminal sends Ctrl-C to every process, and only the job process should act on it.
