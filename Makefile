@@ -33,6 +33,8 @@ bench: build .venv/dev .venv/bench server
 server:
 	@test -n "$$FASTDATAX_TEST_MYSQL_URL$$FASTDATAX_TEST_MYSQLD" || PATH="$$PATH:/usr/sbin" command -v mariadbd >/dev/null \
 		|| { $(APT_INSTALL) mariadb-server; }
+	@test -n "$$FASTDATAX_TEST_POSTGRESQL_URL" || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 \
+		|| { $(APT_INSTALL) postgresql; }
 
 clean:
 	rm -rf .venv build dist *.egg-info fastdatax/native/*.so

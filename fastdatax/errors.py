@@ -47,6 +47,12 @@ class RejectedRowsError(FastdataxError):
     code = "error-limit"
 
 
+class StallError(FastdataxError):
+    """Nothing moved for `job.setting.stallTimeout`."""
+
+    code = "stalled"
+
+
 class EngineError(FastdataxError):
     """A task group died, or fastdatax met a fault of its own or of the machine."""
 

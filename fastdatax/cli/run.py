@@ -118,7 +118,7 @@ def _finish_profile(outcome: Outcome, sampler: Sampler, folder: RunFolder) -> Pr
 
 
 def _start_report(path: str, started: float) -> None:
-    """Finds a bad path before any work is done, and leaves no earlier run's success for a kill to preserve."""
+    """Finds a bad path before any work is done, and keeps a kill from leaving an earlier run's success."""
     if not os.path.abspath(path).startswith("/dev/"):  # A stream would keep both reports.
         unfinished = Outcome(started, error=EngineError("The job is still running, or was killed"))
         _write_report(path, report_json(unfinished, None))

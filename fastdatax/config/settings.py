@@ -37,6 +37,7 @@ class JobSetting(Options, frozen=True):
     error_limit: ErrorLimit = ErrorLimit()
     consistency: Consistency = "snapshot"
     dry_run: bool = False
+    stall_timeout: Annotated[float, Meta(ge=0)] = 6 * 3600  # seconds; 0 waits for ever
 
 
 class ConnectorEntry(Options, frozen=True):

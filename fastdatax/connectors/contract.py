@@ -83,6 +83,16 @@ class Slice(Struct, frozen=True):
     resource: str | None = None  # usually the host; slices of one resource are spread over the groups
 
 
+class Readers(Protocol):
+    """Every reader Task of a job, created but not yet reading."""
+
+    def ask(self, question: Callable[[Any], Any], seconds: float | None = None) -> list[Any] | None:
+        """Calls `question(task)` on each Task's thread, all at once. Questions and answers must pickle.
+
+        Returns None if the answers take more than `seconds`, after which alignment must fail.
+        """
+
+
 class ReadPlan(Struct, frozen=True):
     settings: Any  # for every Task
     slices: Sequence[Slice]  # at least one; with fewer than channels, each is fanned out to several writers
@@ -90,6 +100,9 @@ class ReadPlan(Struct, frozen=True):
     expected_rows: int | None = None  # a cheap estimate, for the time left
     # The setting that would read faster, as a sentence, for when the source is the bottleneck.
     advice: str = ""
+    # Runs in the job process before any row is read, to put the Tasks on one snapshot. If it returns False,
+    # those Tasks are dropped and `split` is called again, for a plan that needs no alignment.
+    align: Callable[[Readers], bool] | None = None
 
 
 class WritePlan(Struct, frozen=True):
@@ -182,7 +195,7 @@ class ConnectorTask(ABC):
 class ReaderTask(ConnectorTask):
     @abstractmethod
     def read(self, work: Any) -> Iterator[pa.RecordBatch]:
-        """Yields a slice's rows in `arrow_schema(intake.columns)`. A batch's memory may be reused for the next."""
+        """Yields a slice's rows in `arrow_schema(intake.columns)`. The next batch may reuse the memory."""
 
 
 class WriterTask(ConnectorTask):

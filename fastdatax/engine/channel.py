@@ -11,11 +11,15 @@ from fastdatax.engine.throttle import Throttle
 
 
 def run_reader(
-    spec: TaskSpec, tasks: Iterable[Task], throttle: Throttle, ring: BatchSender, meter: Meter
+    spec: TaskSpec,
+    tasks: Callable[[ReaderTask], Iterable[Task]],
+    throttle: Throttle,
+    ring: BatchSender,
+    meter: Meter,
 ) -> None:
     meter.switch(Activity.READING)
     reader: ReaderTask = load_class(spec.reference)(spec.settings, meter)
-    for task in tasks:
+    for task in tasks(reader):
         ring.start_task(task.write)
         meter.switch(Activity.READING)
         for batch in reader.read(task.read):

@@ -1,9 +1,11 @@
 """The job process's hold on its task groups: starts them, hears them, and ends them."""
 
+import math
 import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from fastdatax.engine import protocol
@@ -48,7 +50,7 @@ class Member:
                 # Handled here and not queued, so a flood of rejected rows slows its sender down.
                 case protocol.Counters():
                     crew.on_counters(self.pid, message)
-                case protocol.TaskWanted() | protocol.TaskDone():
+                case protocol.Answer() | protocol.TaskWanted() | protocol.TaskDone():
                     crew.requests.put((self, message))
                 case protocol.Ended(None):
                     return
@@ -97,16 +99,14 @@ class Crew:
             self.members.append(Member(self))
             self.members[-1].link.send(self._preload)
 
-    def next_request(self) -> tuple[Member, protocol.Report]:
-        """Raises the job's error as soon as there is one."""
-        while True:
-            try:
-                request = self.requests.get(timeout=_HALT_CHECK_SECONDS)
-            except Empty:
-                request = None
+    def next_request(self, deadline: float = math.inf) -> tuple[Member, protocol.Report] | None:
+        """None once the deadline has passed. Raises the job's error as soon as there is one."""
+        request = None
+        while request is None and (seconds_left := deadline - time.monotonic()) > 0:
+            with suppress(Empty):
+                request = self.requests.get(timeout=min(seconds_left, _HALT_CHECK_SECONDS))
             self.halt.check()
-            if request:
-                return request
+        return request
 
     def stop(self) -> None:
         """Gives the groups a moment to send their last counts."""

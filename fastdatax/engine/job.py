@@ -12,7 +12,8 @@ from fastdatax.engine.halt import Halt
 from fastdatax.engine.launcher import Launcher
 from fastdatax.engine.ledger import Ledger
 from fastdatax.engine.plan import group_count
-from fastdatax.engine.scheduler import schedule
+from fastdatax.engine.scheduler import Scheduler
+from fastdatax.engine.stalls import StallWatch
 from fastdatax.engine.stats import Observer, Outcome
 from fastdatax.engine.transfer import Transfer, Work
 
@@ -50,7 +51,9 @@ class Job:
 
             self._enter("schedule")
             self._ledger.set_unpublished(content.writer.job_type.capabilities.publishes_in_post)
-            schedule(work, self._config, crew, self._ledger)
+            while not Scheduler(work, self._config, crew, self._ledger).run():
+                crew.resize(0)
+                work = transfer.split()
             self._ledger.check_final()
 
             self._enter("post")
@@ -66,11 +69,14 @@ class Job:
         """The life cycle has its own thread, so this one can end the job while a server call blocks."""
         life_cycle = threading.Thread(target=self._run_entries, daemon=True)
         life_cycle.start()
+        stalls = StallWatch(self._config.setting.stall_timeout, self._observer.warn)
         try:
             while life_cycle.is_alive():
                 self._halt.check()
                 self._ledger.check_running()
-                self._observer.progress(self._ledger.progress())
+                progress = self._ledger.progress()
+                stalls.check(progress)
+                self._observer.progress(progress)
                 life_cycle.join(_PROGRESS_SECONDS)
         except Exception as error:
             self._halt.trigger(as_job_error(error))

@@ -66,7 +66,7 @@ class Meter:
         if activity is not None:
             seconds[activity] += time.monotonic() - since
         counts = Counts(self._read, self._written, self._dirty, bytes=self._bytes)
-        return ThreadStats(*self.key, counts, seconds, self._cpu_seconds, self._tallies.copy())
+        return ThreadStats(*self.key, counts, seconds, self._cpu_seconds, self._tallies.copy(), activity)
 
 
 def _json_value(value: object) -> str | int | float | None:

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -21,7 +22,11 @@ class ChannelSpec(Struct, frozen=True):
     number: int
     ring: int
     lane: int
-    first_task: Task | None  # None when another channel's reader feeds this one
+
+    @property
+    def has_reader(self) -> bool:
+        """A ring's other lanes are fed by the reader of its first."""
+        return self.lane == 0
 
 
 class TaskSpec(Struct, frozen=True):
@@ -51,6 +56,16 @@ class Start(Struct, frozen=True):
 class NextTask(Struct, frozen=True):
     channel: int
     task: Task | None  # None when no work is left
+
+
+class Question(Struct, frozen=True):
+    """For every reader, before its first task."""
+
+    call: Callable[[Any], Any]
+
+
+class Answer(Struct, frozen=True):
+    value: Any
 
 
 class Stop(Struct, frozen=True):
@@ -86,8 +101,8 @@ class Ended(Struct, frozen=True):
     error: FastdataxError | None
 
 
-Order = Preload | Start | NextTask | Stop
-Report = TaskWanted | TaskDone | Counters | Ended
+Order = Preload | Start | Question | NextTask | Stop
+Report = Answer | TaskWanted | TaskDone | Counters | Ended
 
 
 class Link:

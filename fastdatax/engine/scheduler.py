@@ -1,6 +1,10 @@
 """Hands a plan's tasks to the channels, until every group has ended."""
 
+import math
+import time
 from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 from fastdatax.config.job import JobConfig
 from fastdatax.engine import protocol
@@ -11,61 +15,90 @@ from fastdatax.engine.shared_memory import MemoryLayout, initialise_memory
 from fastdatax.engine.transfer import Work
 
 
-def schedule(work: Work, config: JobConfig, crew: Crew, ledger: Ledger) -> None:
-    plan = work.plan
-    crew.resize(len(plan.groups))
-    ledger.begin(work, [member.pid for member in crew.members])
-    # Each channel's first task is fixed, so a group that starts late is not robbed of all its work.
-    queues = {
-        member: deque(group.tasks[len(group.channels) :])
-        for member, group in zip(crew.members, plan.groups, strict=True)
-    }
-    try:
-        _start_groups(work, config, crew, ledger.tracing)
-        running = set(crew.members)
+class Scheduler:
+    def __init__(self, work: Work, config: JobConfig, crew: Crew, ledger: Ledger) -> None:
+        self._work = work
+        self._config = config
+        self._crew = crew
+        self._ledger = ledger
+        self._channels = [_channel_specs(work.plan, index) for index in range(len(work.plan.groups))]
+        self._queues: dict[Member, deque[int]] = {}
+
+    def run(self) -> bool:
+        """Returns False, with no row read, if the readers could not be put on one snapshot."""
+        self._crew.resize(len(self._channels))
+        try:
+            self._start_groups()
+            align = self._work.reading.align
+            if align and not align(self):
+                return False
+            self._ledger.begin(self._work, [member.pid for member in self._crew.members])
+            self._deal_first_tasks()
+            self._serve_requests()
+            return True
+        finally:
+            self._crew.stop()
+
+    def ask(self, question: Callable[[Any], Any], seconds: float | None = None) -> list[Any] | None:
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        for member in self._crew.members:
+            member.link.send(protocol.Question(question))
+        answers: list[Any] = []
+        while len(answers) < self._work.plan.readers:
+            match self._crew.next_request(deadline):
+                case None:
+                    return None
+                case _, protocol.Answer(value):
+                    answers.append(value)
+        return answers
+
+    def _start_groups(self) -> None:
+        work, plan, settings = self._work, self._work.plan, self._config.core.transport.channel
+        lanes = [len(range(ring, plan.channels, plan.readers)) for ring in range(plan.readers)]
+        memory = MemoryLayout.within(settings.byte_capacity, lanes)
+        initialise_memory(self._crew.launcher.memory_fd, memory)
+        interval = max(settings.flow_control_interval, 1) / 1000
+        throttling = protocol.Throttling(self._config.setting.speed, settings.speed, interval)
+        for member, specs in zip(self._crew.members, self._channels, strict=True):
+            member.link.send(
+                protocol.Start(specs, work.reader, work.writer, memory, throttling, self._ledger.tracing)
+            )
+
+    def _deal_first_tasks(self) -> None:
+        """Each channel gets one unasked, so a group that starts late is not robbed of all its work."""
+        for member, group, specs in zip(
+            self._crew.members, self._work.plan.groups, self._channels, strict=True
+        ):
+            self._queues[member] = deque(group.tasks[len(specs) :])
+            for spec, task in zip(specs, group.tasks, strict=False):
+                if spec.has_reader:
+                    member.link.send(protocol.NextTask(spec.number, self._work.tasks[task]))
+
+    def _serve_requests(self) -> None:
+        running = set(self._crew.members)
         while running:
-            match crew.next_request():
+            match self._crew.next_request():
                 case member, protocol.TaskWanted(channel):
-                    task = _take_task(member, queues, ledger)
-                    member.link.send(protocol.NextTask(channel, None if task is None else work.tasks[task]))
+                    member.link.send(protocol.NextTask(channel, self._take_task(member)))
                 case _, protocol.TaskDone():
-                    ledger.tasks_done += 1
+                    self._ledger.tasks_done += 1
                 case member, protocol.Ended():
                     running.discard(member)
-    finally:
-        crew.stop()
+
+    def _take_task(self, member: Member) -> protocol.Task | None:
+        """The group's own next task, or else one from the longest other queue."""
+        queues = self._queues
+        owner = member if queues[member] else max(queues, key=lambda other: len(queues[other]))
+        if not queues[owner]:
+            return None
+        self._ledger.move_task(owner.pid, member.pid)
+        return self._work.tasks[queues[owner].popleft()]
 
 
-def _start_groups(work: Work, config: JobConfig, crew: Crew, tracing: bool) -> None:
-    plan, settings = work.plan, config.core.transport.channel
-    channels = [_channel_specs(work, index) for index in range(len(plan.groups))]
-    memory = MemoryLayout.within(settings.byte_capacity, _lanes(plan))
-    initialise_memory(crew.launcher.memory_fd, memory)
-    interval = max(settings.flow_control_interval, 1) / 1000
-    throttling = protocol.Throttling(config.setting.speed, settings.speed, interval)
-    for member, specs in zip(crew.members, channels, strict=True):
-        member.link.send(protocol.Start(specs, work.reader, work.writer, memory, throttling, tracing))
-
-
-def _lanes(plan: Plan) -> list[int]:
-    return [len(range(ring, plan.channels, plan.readers)) for ring in range(plan.readers)]
-
-
-def _channel_specs(work: Work, group_index: int) -> list[protocol.ChannelSpec]:
+def _channel_specs(plan: Plan, group_index: int) -> list[protocol.ChannelSpec]:
     """Channels take rings in the order in which tasks were dealt, so those with a slice get a ring each."""
-    plan = work.plan
-    group = plan.groups[group_index]
     specs = []
-    for position, (number, task) in enumerate(zip(group.channels, group.tasks, strict=False)):
+    for position, number in enumerate(plan.groups[group_index].channels):
         lane, ring = divmod(position * len(plan.groups) + group_index, plan.readers)
-        specs.append(protocol.ChannelSpec(number, ring, lane, work.tasks[task] if lane == 0 else None))
+        specs.append(protocol.ChannelSpec(number, ring, lane))
     return specs
-
-
-def _take_task(member: Member, queues: dict[Member, deque[int]], ledger: Ledger) -> int | None:
-    """The group's own next task, or else one from the longest other queue."""
-    owner = member if queues[member] else max(queues, key=lambda other: len(queues[other]))
-    if not queues[owner]:
-        return None
-    ledger.move_task(owner.pid, member.pid)
-    return queues[owner].popleft()

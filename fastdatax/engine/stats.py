@@ -37,6 +37,7 @@ class ThreadStats(Struct, frozen=True):
     seconds: dict[Activity, float]
     cpu_seconds: float
     tallies: dict[str, int]
+    activity: Activity | None = None  # at this moment; None once the thread has ended
 
 
 class GroupStats(Struct):

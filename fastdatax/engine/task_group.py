@@ -7,10 +7,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, NoReturn, TypeVar
 
 from fastdatax.config.plugins import load_class
+from fastdatax.connectors.contract import ReaderTask
 from fastdatax.engine import protocol
 from fastdatax.engine.batch_ring import BatchReceiver, BatchSender
 from fastdatax.engine.channel import run_reader, run_writer
@@ -32,7 +34,7 @@ class TaskGroup:
         self._link = link
         self._memory_fd = memory_fd
         self._meters: list[Meter] = []
-        self._next_tasks: dict[int, SimpleQueue[protocol.Task | None]] = {}
+        self._inboxes: dict[int, SimpleQueue[protocol.Question | protocol.NextTask]] = {}  # of the readers
         self._rejected: deque[protocol.RejectedRow] = deque()
         self._reporting = threading.RLock()
 
@@ -44,9 +46,13 @@ class TaskGroup:
                     for reference in references:
                         load_class(reference)
                 case protocol.Start() as start:
+                    self._inboxes = {spec.number: SimpleQueue() for spec in start.channels if spec.has_reader}
                     self._spawn(self._run_channels, start)
-                case protocol.NextTask(channel, task):
-                    self._next_tasks[channel].put(task)
+                case protocol.Question() as question:
+                    for inbox in self._inboxes.values():
+                        inbox.put(question)
+                case protocol.NextTask(channel) as next_task:
+                    self._inboxes[channel].put(next_task)
                 case protocol.Stop():
                     self._end(None)
                 case _:
@@ -65,7 +71,7 @@ class TaskGroup:
 
     def _run_channels(self, start: protocol.Start) -> None:
         memory = SharedMemory(self._memory_fd, start.memory)
-        threads = [self._start_reader(spec, start, memory) for spec in start.channels if spec.first_task]
+        threads = [self._start_reader(spec, start, memory) for spec in start.channels if spec.has_reader]
         threads += [self._start_writer(spec, start, memory) for spec in start.channels]
         for thread in threads:
             while thread.is_alive():
@@ -80,7 +86,9 @@ class TaskGroup:
         ring = memory.ring(spec.ring)
         throttle = Throttle(start.throttling, ring.lane_count, memory.limiter_state, meter)
         sender = BatchSender(ring, meter, in_turns=throttle.limits_channels)
-        return self._spawn(run_reader, start.reader, self._tasks(spec), throttle, sender, meter)
+        return self._spawn(
+            run_reader, start.reader, partial(self._tasks, spec.number), throttle, sender, meter
+        )
 
     def _start_writer(
         self, spec: protocol.ChannelSpec, start: protocol.Start, memory: SharedMemory
@@ -97,13 +105,16 @@ class TaskGroup:
         self._meters.append(meter)
         return meter
 
-    def _tasks(self, spec: protocol.ChannelSpec) -> Iterator[protocol.Task]:
-        answers = self._next_tasks[spec.number] = SimpleQueue()
-        task = spec.first_task
-        while task is not None:
-            yield task
-            self._link.send(protocol.TaskWanted(spec.number))
-            task = answers.get()
+    def _tasks(self, channel: int, reader: ReaderTask) -> Iterator[protocol.Task]:
+        while True:
+            match self._inboxes[channel].get():
+                case protocol.Question(call):
+                    self._link.send(protocol.Answer(call(reader)))
+                case protocol.NextTask(task=protocol.Task() as task):
+                    yield task
+                    self._link.send(protocol.TaskWanted(channel))
+                case _:
+                    return
 
     def _save_rejected(self, row: protocol.RejectedRow) -> None:
         self._rejected.append(row)

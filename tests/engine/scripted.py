@@ -2,6 +2,7 @@
 
 import os
 import time
+from operator import methodcaller
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,6 +26,7 @@ class Script(contract.Options, frozen=True):
     fails_in: str = ""
     crashes_in: str = ""
     loses_rows: bool = False
+    alignment: str = ""  # "succeeds", "fails" or "times out"
 
     def reach(self, step):
         with open(Path(self.folder, "steps"), "a") as steps:
@@ -48,13 +50,24 @@ class Scripted:
 
 
 class ReaderJob(Scripted, contract.ReaderJob):
+    gave_up = False
+
     def init(self):
         self.script.reach("reader init")
         return contract.Source((Column("id", Kind.INT64), Column("text", Kind.TEXT)))
 
     def split(self, channels, intake):
         self.script.reach("reader split")
-        return contract.ReadPlan(self.script, [contract.Slice(n) for n in range(self.script.slices)])
+        slices = [contract.Slice(n) for n in range(1 if self.gave_up else self.script.slices)]
+        align = self.align if self.script.alignment and not self.gave_up else None
+        return contract.ReadPlan(self.script, slices, align=align)
+
+    def align(self, readers):
+        waits = self.script.alignment == "times out"
+        answers = readers.ask(methodcaller("answer", 60 * waits), seconds=0.2 if waits else None)
+        self.script.reach(f"{len(set(answers or []))} answers")
+        self.gave_up = self.script.alignment != "succeeds"
+        return not self.gave_up
 
     def destroy(self):
         self.script.reach("reader destroy")
@@ -82,6 +95,10 @@ class WriterJob(Scripted, contract.WriterJob):
 
 
 class ReaderTask(Scripted, contract.ReaderTask):
+    def answer(self, seconds):
+        time.sleep(seconds)
+        return os.getpid(), id(self)
+
     def read(self, work):
         script = self.script
         script.reach("read")

@@ -81,3 +81,14 @@ def test_planning_changes_nothing(cli, stage, how):
     (cli.plan(stage.job()) if how == "plan" else cli.run(stage.job(dryRun=True))).succeeded()
     assert not {"prepare", "read", "post"} & set(stage.steps())
     assert "writer init" in stage.steps()
+
+
+@pytest.mark.parametrize(
+    ("alignment", "answers", "rows"), [("succeeds", 3, 500), ("fails", 3, 100), ("times out", 0, 100)]
+)
+def test_readers_are_aligned_before_any_row_or_the_job_is_planned_again(cli, stage, alignment, answers, rows):
+    definition = stage.job({"slices": 5, "alignment": alignment}, channel=3, core=GROUPS_OF_TWO)
+    report = cli.run(definition).succeeded().report
+    assert stage.steps().index(f"{answers} answers") < stage.steps().index("read")
+    assert sorted(row.id for row in stage.rows()) == list(range(rows))
+    assert (len(report["task_groups"]), stage.steps().count("prepare")) == (2, 1)

@@ -91,3 +91,18 @@ def test_a_failure_is_one_message_without_the_password(cli, stage, step):
 def test_a_bug_is_located_without_a_traceback(cli, stage, step):
     run = cli.run(stage.job(writer={"crashesIn": step})).failed("KeyError in scripted.py, line")
     assert run.report["error"]["code"] == "engine"
+
+
+@pytest.mark.parametrize(
+    ("step", "awaited"),
+    [("read", "the source"), ("write", "the target"), ("post", "the target to run postSql")],
+)
+def test_a_stalled_job_names_the_side_and_times_out(cli, stage, step, awaited):
+    run = cli.run(stage.job({"blocksIn": step}, {"blocksIn": step}, stallTimeout=2)).failed("stallTimeout")
+    assert f"Warning: The job has stalled for 1 s, waiting for {awaited}" in run.stderr
+    assert awaited in run.report["error"]["message"]
+
+
+def test_waiting_for_a_speed_limit_is_no_stall(cli, stage):
+    definition = stage.job({"rows": 1, "textBytes": 288}, speed={"channel": 1, "byte": 100}, stallTimeout=2)
+    assert cli.run(definition).succeeded().report["seconds"] > 3

@@ -79,9 +79,7 @@ def test_making_up_values_is_cpu(cli):
 
 
 def test_a_costly_sqlite_query_is_the_source(cli, tmp_path):
-    query = (
-        "with n(i) as (select 1 union all select i + 1 from n where i < 6e6) select max(i) from n"
-    )
+    query = "with n(i) as (select 1 union all select i + 1 from n where i < 6e6) select max(i) from n"
     entry = {"jdbcUrl": [database(tmp_path / "source.db", "create table t (a)")], "querySql": [query]}
     assert profiled(cli, job(connector("sqlitereader", connection=[entry]), discarded()))[0] == "source"
 
