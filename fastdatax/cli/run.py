@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 import time
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from fastdatax.cli.common import load, say, say_error
+from fastdatax.cli.signals import halt_on_signals
 from fastdatax.config.job import JobConfig
 from fastdatax.engine.faults import as_job_error
-from fastdatax.engine.halt import Halt
 from fastdatax.engine.job import Job, preview
 from fastdatax.engine.launcher import Launcher
 from fastdatax.engine.ledger import Ledger
@@ -63,7 +62,7 @@ class _SamplingObserver:
 def _run(
     config: JobConfig, launcher: Launcher, started: float, profiling: bool
 ) -> tuple[Outcome, Profile | None]:
-    halt, folder = _halt_on_signals(), RunFolder()
+    halt, folder = halt_on_signals(), RunFolder()
     sampler = _new_sampler(folder) if profiling else None
     interval = config.core.container.job.report_interval / 1000
     with open_display(sys.stderr, interval, live=sys.stderr.isatty()) as display:
@@ -81,19 +80,6 @@ def _dry_run(config: JobConfig, started: float) -> Outcome:
     list(preview(config, open_display(sys.stderr, report_interval=0, live=False)))
     say("job.setting.dryRun is set: the job passed its checks, and nothing was changed.")
     return Outcome(started, time.monotonic() - started)
-
-
-def _halt_on_signals() -> Halt:
-    halt = Halt()
-
-    def interrupt(number: int, _frame: object) -> None:
-        halt.trigger(InterruptError(f"Interrupted by {signal.Signals(number).name}", signal_number=number))
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        # nohup has asked for the job to outlive its terminal.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, interrupt)
-    return halt
 
 
 def _new_sampler(folder: RunFolder) -> Sampler:

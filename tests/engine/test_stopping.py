@@ -106,3 +106,13 @@ def test_a_stalled_job_names_the_side_and_times_out(cli, stage, step, awaited):
 def test_waiting_for_a_speed_limit_is_no_stall(cli, stage):
     definition = stage.job({"rows": 1, "textBytes": 288}, speed={"channel": 1, "byte": 100}, stallTimeout=2)
     assert cli.run(definition).succeeded().report["seconds"] > 3
+
+
+def test_sigterm_ends_a_job_whose_messages_nobody_reads(cli, stage):
+    core = {"statistics": {"collector": {"plugin": {"maxDirtyNumber": -1}}}}
+    process = cli.start(stage.job(ENDLESS, {"rejectEvery": 1}, core=core))
+    stage.wait_for("write", 150)
+    time.sleep(1)
+    process.terminate()
+    assert process.wait(PROMISED_SECONDS) == 143
+    assert cli.finish(process).report["status"] == "failed"

@@ -1,0 +1,25 @@
+"""Turns a signal into the end of the running job."""
+
+import os
+import signal
+import threading
+
+from fastdatax.engine.halt import Halt
+from fastdatax.errors import InterruptError
+
+# Even the last message can block, on a pipe that nobody reads.
+_EXIT_ANYWAY_SECONDS = 1.7
+
+
+def halt_on_signals() -> Halt:
+    halt = Halt()
+
+    def interrupt(number: int, _frame: object) -> None:
+        halt.trigger(InterruptError(f"Interrupted by {signal.Signals(number).name}", signal_number=number))
+        threading.Timer(_EXIT_ANYWAY_SECONDS, os._exit, [128 + number]).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        # nohup has asked for the job to outlive its terminal.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    return halt
