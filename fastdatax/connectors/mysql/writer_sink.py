@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pymysql
 from pymysql.constants import COMMAND, ER
 
+from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.mysql.connection import describe, error_code, is_lost
 from fastdatax.connectors.mysql.dialect import open_connection
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
 from fastdatax.connectors.mysql.writer_arrays import bound_array, stray_numerals
 from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classify, first_change
+from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
 from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
-from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError
+from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError, LostConnectionError, row_values
 from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
-from fastdatax.errors import ConnectError, RetryableError, WriteError
+from fastdatax.errors import ConnectError, WriteError
 from fastdatax.native.mysql_encoder import RowEncoder
 
 _STATEMENT_CELLS = 16384  # far below the protocol's 65,535 placeholders
@@ -29,7 +31,7 @@ _STATEMENT_BYTES = 1 << 20  # unless one row is larger
 
 
 class MysqlSink:
-    """A `loader.Sink`. Statements come in powers of two of rows, so a dozen at most are ever prepared."""
+    """A `ServerSink`. Statements come in powers of two of rows, so a dozen at most are ever prepared."""
 
     def __init__(self, target: Target, settings: WriteSettings, context: TaskContext) -> None:
         self._target = target
@@ -39,7 +41,10 @@ class MysqlSink:
         self._columns = {column.name.lower(): column for column in target.columns}
         self._tallies: dict[str, int] = {}  # of the open transaction
         self._connect()
-        self._first_address, self._connected_at = self._connection.address, time.monotonic()
+        self._connected_at = time.monotonic()
+        # Behind a view or a trigger there may be a table that keeps its rows.
+        facts = self._facts
+        self.loses_all_with_connection = facts.transactional and not (facts.is_view or facts.has_triggers)
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
@@ -63,18 +68,14 @@ class MysqlSink:
 
     def commit(self) -> None:
         if self._facts.transactional:
-            with self._translating_errors(committing=True):
+            with self._translating_errors():
                 self._query("COMMIT")
         while self._tallies:
             self._context.tally(*self._tallies.popitem())
 
     def rollback(self) -> None:
         self._tallies.clear()
-        if not self._lost:
-            with suppress(RetryableError):
-                self._roll_back("ROLLBACK")
-        if self._lost:
-            self._reconnect()
+        self._roll_back("ROLLBACK")
 
     def savepoint(self) -> None:
         with self._translating_errors():
@@ -82,6 +83,22 @@ class MysqlSink:
 
     def rollback_to_savepoint(self) -> None:
         self._roll_back("ROLLBACK TO SAVEPOINT fastdatax")
+
+    def has_same_server(self, first: MysqlSink) -> bool:
+        with self._translating_errors():
+            ((_, uptime),) = self._connection.run("SHOW GLOBAL STATUS LIKE 'Uptime'")
+        restarted = int(uptime) + 1 < time.monotonic() - first._connected_at
+        return not restarted and self._connection.address == first._connection.address
+
+    def rejected_values(self, batch: pa.RecordBatch, row: int) -> list[object]:
+        values = row_values(batch, row)
+        for position, column in enumerate(self._settings.columns):
+            if column.kind is Kind.OPAQUE and values[position] is not None:
+                encoder = RowEncoder([Parameter(column, Form.TEXT)])
+                encoder.encode([batch.column(position).slice(row, 1)])
+                *_, length_and_text = encoder.payload(0, 0, 1)
+                values[position] = str(length_and_text[1:], "ascii", "replace")
+        return values
 
     def close(self) -> None:
         self._connection.close()
@@ -91,7 +108,6 @@ class MysqlSink:
         self._wire = Wire(connection)
         self._statements: dict[int, Statement] = {}
         self._rows_sent = 0
-        self._lost = False
         try:
             session = Session.read(connection)
             self._plan = plan = plan_insert(self._target, self._settings, connection, session)
@@ -99,25 +115,13 @@ class MysqlSink:
                 connection, fix_zone=plan.fixes_zone, autocommit=not self._facts.transactional
             )
         except pymysql.Error as error:
-            raise WriteError(
+            raise (ConnectError if is_lost(error) else WriteError)(
                 f"Cannot set up the session at {connection.address}: {describe(error)}"
             ) from None
         self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
         self._packet_bytes = session.max_allowed_packet - 1
         rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
         self._most_rows = max(min(_STATEMENT_CELLS // len(plan.bindings), rows_in_sql), 1)
-
-    def _reconnect(self) -> None:
-        self.close()
-        self._connect()
-        with self._translating_errors():
-            ((_, uptime),) = self._connection.run("SHOW GLOBAL STATUS LIKE 'Uptime'")
-        restarted = int(uptime) + 1 < time.monotonic() - self._connected_at
-        if restarted or self._connection.address != self._first_address:
-            raise ConnectError(
-                f"The server at {self._first_address} restarted or was replaced during the job",
-                "It may have lost rows that it had committed. Check the table before running the job again.",
-            )
 
     def _encode(self, rows: pa.RecordBatch) -> dict[int, str]:
         bindings = self._plan.bindings
@@ -186,19 +190,11 @@ class MysqlSink:
             )
 
     @contextmanager
-    def _translating_errors(self, first_row: int = 0, committing: bool = False) -> Iterator[None]:
+    def _translating_errors(self, first_row: int = 0) -> Iterator[None]:
         try:
             yield
         except pymysql.Error as error:
             if not is_lost(error):
                 raise classify(error, self._target.table, first_row) from None
-            self._lost = True
             cause = f"The connection to {self._connection.address} ended: {describe(error)}"
-            if committing:
-                raise ConnectError(
-                    cause, "The last transaction may or may not have been committed."
-                ) from None
-            # Behind a view or a trigger there may be a table that kept its rows.
-            if self._facts.is_view or self._facts.has_triggers:
-                raise ConnectError(cause) from None
-            raise RetryableError(cause) from None
+            raise LostConnectionError(cause) from None

@@ -1,21 +1,20 @@
 """Writes through a DB-API connection, for databases that have no native codec."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from fastdatax.connectors.contract import Activity, TaskContext, WriterTask
-from fastdatax.connectors.sql.loader import InexactRowsError, Loader, row_values
-from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.contract import Activity, TaskContext
+from fastdatax.connectors.sql.loader import InexactRowsError, row_values
 
 # Longer statements take longer to prepare and run no faster.
 _MAX_STATEMENT_ROWS = 200
 
 
 class DbApiSink(ABC):
-    """A `Sink` that sends multi-row statements, on a connection in autocommit mode."""
+    """A `TableSink` that sends multi-row statements, on a connection in autocommit mode."""
 
     begin_sql = "BEGIN"
     max_parameters = 999
@@ -86,33 +85,3 @@ class DbApiSink(ABC):
         if not self._in_transaction:
             self.execute(self.begin_sql)
             self._in_transaction = True
-
-
-class DbApiWriterTask(WriterTask):
-    def __init__(self, settings: WriteSettings, context: TaskContext) -> None:
-        self.settings = settings
-        self.context = context
-        self._work: WriteWork | None = None
-        self._sink: DbApiSink | None = None
-
-    @abstractmethod
-    def open_sink(self, work: WriteWork) -> DbApiSink: ...
-
-    def write(self, work: WriteWork, batches: Iterator[pa.RecordBatch]) -> None:
-        if self._sink is None or work != self._work:
-            self.close()
-            self._sink, self._work = self.open_sink(work), work
-        loader = Loader(
-            self._sink,
-            self.context,
-            transactional=work.target.facts.transactional,
-            batch_size=self.settings.batch_size,
-            rejected_values=self._sink.rejected_values,
-        )
-        for batch in batches:
-            loader.load(batch)
-
-    def close(self) -> None:
-        if self._sink:
-            self._sink.close()
-            self._sink = None

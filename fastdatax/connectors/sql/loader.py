@@ -7,7 +7,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from fastdatax.connectors.contract import TaskContext
-from fastdatax.errors import RetryableError, WriteError
+from fastdatax.errors import ConnectError, RetryableError, WriteError
 
 RETRY_DELAYS = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 
@@ -37,6 +37,12 @@ class InexactRowsError(Exception):
         self.stored = stored
 
 
+class LostConnectionError(RetryableError):
+    """The connection ended. If that was during `commit`, the outcome is unknown, and nothing is replayed."""
+
+    code = ConnectError.code
+
+
 class Sink(Protocol):
     """One table on one connection. Any call but `rollback` may raise RetryableError."""
 
@@ -44,7 +50,7 @@ class Sink(Protocol):
         """Adds rows to the transaction, opening one if need be. After an error, some may be left in it."""
 
     def commit(self) -> None:
-        """BadRowError means that a deferred check failed. An unknown outcome is not a RetryableError."""
+        """BadRowError means that a deferred check failed. LostConnectionError is an unknown outcome."""
 
     def rollback(self) -> None:
         """Also follows every RetryableError, when the transaction or the connection may be gone."""
@@ -111,7 +117,7 @@ class Loader:
         while True:
             try:
                 rejects = self._insert_good_rows(rows)
-                self._sink.commit()
+                self._commit(rows.num_rows - len(rejects))
             except RetryableError as error:
                 delay = next(delays, None)
                 if delay is None:
@@ -122,6 +128,17 @@ class Loader:
                 self._context.tally("transactions_replayed", 1)
             else:
                 return rejects
+
+    def _commit(self, count: int) -> None:
+        try:
+            self._sink.commit()
+        except LostConnectionError as error:
+            if not count:
+                raise
+            raise ConnectError(
+                f"{error.cause.rstrip('.')}. The outcome of a commit of {count:,} row(s) is unknown",
+                "The target holds all of them or none, besides the rows counted as written.",
+            ) from None
 
     def _insert_good_rows(self, rows: pa.RecordBatch) -> dict[int, str]:
         rejects: dict[int, str] = {}

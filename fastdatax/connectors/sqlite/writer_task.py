@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import TaskContext
-from fastdatax.connectors.sql.dbapi_writer import DbApiSink, DbApiWriterTask
+from fastdatax.connectors.sql.dbapi_writer import DbApiSink
 from fastdatax.connectors.sql.loader import BadRowError, row_values
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_task import SqlWriterTask
 from fastdatax.connectors.sqlite import opaque
 from fastdatax.connectors.sqlite.connection import connect, primary_code, translated, worded
 from fastdatax.connectors.sqlite.encoding import ColumnEncoder
@@ -20,7 +21,7 @@ from fastdatax.errors import RetryableError, WriteError
 _DATA_ERRORS = (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
 
 
-class SqliteWriterTask(DbApiWriterTask):
+class SqliteWriterTask(SqlWriterTask):
     def open_sink(self, work: WriteWork) -> DbApiSink:
         return SqliteSink(work, self.settings, self.context)
 

@@ -1,0 +1,167 @@
+"""The Task that all database writers share, and what they do about a lost connection."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Generic, Protocol, Self, TypeVar
+
+import pyarrow as pa
+
+from fastdatax.connectors.contract import TaskContext, WriterTask
+from fastdatax.connectors.sql.loader import Loader, LostConnectionError, Sink
+from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.errors import ConnectError
+
+# Below the shortest idle timeout that MySQL can be given.
+_IDLE_SECONDS = 0.5
+
+
+class TableSink(Sink, Protocol):
+    def rejected_values(self, batch: pa.RecordBatch, row: int) -> Sequence[object]:
+        """A row as the file of rejects shows it. Uses no connection."""
+
+    def close(self) -> None:
+        """Also follows a lost connection."""
+
+
+class ServerSink(TableSink, Protocol):
+    """A sink on a network connection. Any call, `rollback` too, raises LostConnectionError once that ends."""
+
+    @property
+    def loses_all_with_connection(self) -> bool:
+        """Whether nothing of an open transaction can outlive its connection."""
+
+    def has_same_server(self, first: Self) -> bool:
+        """Whether this is the server that `first` (now closed) wrote to, and it has not restarted since."""
+
+
+S = TypeVar("S", bound=ServerSink)
+
+
+class SqlWriterTask(WriterTask):
+    """Each table gets a sink, and so a session, of its own."""
+
+    def __init__(self, settings: WriteSettings, context: TaskContext) -> None:
+        self.settings = settings
+        self.context = context
+        self._work: WriteWork | None = None
+        self._sink: TableSink | None = None
+
+    @abstractmethod
+    def open_sink(self, work: WriteWork) -> TableSink:
+        """A writer to a server returns `ReconnectingSink(lambda: ItsServerSink(...))`."""
+
+    def write(self, work: WriteWork, batches: Iterator[pa.RecordBatch]) -> None:
+        if self._sink is None or work != self._work:
+            self.close()
+            self._sink, self._work = self.open_sink(work), work
+        loader = Loader(
+            self._sink,
+            self.context,
+            transactional=work.target.facts.transactional,
+            batch_size=self.settings.batch_size,
+            rejected_values=self._sink.rejected_values,
+        )
+        for batch in batches:
+            loader.load(batch)
+
+    def close(self) -> None:
+        if self._sink:
+            self._sink.close()
+            self._sink = None
+
+
+class ReconnectingSink(Generic[S]):
+    """A `TableSink` that replaces a sink whose connection has ended, when the next transaction starts.
+
+    `connect` raises ConnectError or LostConnectionError when another try may succeed.
+    """
+
+    def __init__(self, connect: Callable[[], S]) -> None:
+        self._connect = connect
+        self._first = self._sink = connect()
+        self._lost = False
+        self._idle_since: float | None = time.monotonic()  # None inside a transaction
+
+    def insert(self, rows: pa.RecordBatch) -> None:
+        self._begin()
+        self._in_transaction(self._sink.insert, rows)
+
+    def commit(self) -> None:
+        try:
+            self._sink.commit()
+        except LostConnectionError:
+            self._drop()
+            raise
+        self._idle_since = time.monotonic()
+
+    def rollback(self) -> None:
+        if not self._lost:
+            with suppress(LostConnectionError):  # the server rolls back
+                self._in_transaction(self._sink.rollback)
+        self._idle_since = time.monotonic()
+
+    def savepoint(self) -> None:
+        self._begin()
+        self._in_transaction(self._sink.savepoint)
+
+    def rollback_to_savepoint(self) -> None:
+        self._in_transaction(self._sink.rollback_to_savepoint)
+
+    def rejected_values(self, batch: pa.RecordBatch, row: int) -> Sequence[object]:
+        return self._sink.rejected_values(batch, row)
+
+    def close(self) -> None:
+        if not self._lost:
+            self._drop()
+
+    def _begin(self) -> None:
+        if self._idle_since is None:
+            return
+        is_stale = time.monotonic() - self._idle_since > _IDLE_SECONDS
+        if is_stale and not self._lost and not self._sink.loses_all_with_connection:
+            # Nothing could be replayed here, so find a closed connection before any row is on it.
+            try:
+                self._sink.rollback()
+            except LostConnectionError:
+                self._drop()
+        if self._lost:
+            self._reconnect()
+        self._idle_since = None
+
+    def _in_transaction(self, step: Callable[..., None], *arguments: object) -> None:
+        try:
+            step(*arguments)
+        except LostConnectionError as error:
+            self._drop()
+            if self._sink.loses_all_with_connection:
+                raise
+            raise ConnectError(
+                error.cause,
+                "The rows on their way are not written again, since the table, or one behind its view or "
+                "triggers, may have kept them.",
+            ) from None
+
+    def _drop(self) -> None:
+        self._lost = True
+        self._sink.close()
+
+    def _reconnect(self) -> None:
+        try:
+            self._sink = self._connect()
+        except ConnectError as error:
+            raise LostConnectionError(
+                f"The connection ended, and reconnecting failed: {error.cause}"
+            ) from None
+        try:
+            is_same = self._sink.has_same_server(self._first)
+        except LostConnectionError:
+            self._drop()
+            raise
+        if not is_same:
+            raise ConnectError(
+                "The target server restarted or was replaced during the job",
+                "It may have lost rows that it had committed. Check the table before running the job again.",
+            )
+        self._lost = False
