@@ -4,7 +4,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from fastdatax.connectors.sql import loader
+from fastdatax.connectors.sql import retries
 from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError, Loader
 from fastdatax.errors import RetryableError, WriteError
 from tests.conformance.harness import FakeTaskContext
@@ -60,7 +60,7 @@ class ModelSink:
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(loader, "RETRY_DELAYS", (0,) * len(loader.RETRY_DELAYS))
+    monkeypatch.setattr(retries, "DELAYS", (0,) * len(retries.DELAYS))
 
 
 def load(sink, count, context=None, **options):

@@ -8,7 +8,7 @@ import pytest
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import Source
-from fastdatax.connectors.sql import loader
+from fastdatax.connectors.sql import retries
 from fastdatax.connectors.sqlite.writer_job import SqliteWriterJob
 from fastdatax.errors import ConfigError, ConnectError, WriteError
 from tests.conformance.harness import batch_of, write
@@ -239,7 +239,7 @@ def test_targets_for_which_order_matters(database, schema, mode, source_keys, re
 
 
 def test_a_lock_that_is_never_released_fails_with_a_remedy(database, monkeypatch):
-    monkeypatch.setattr(loader, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr(retries, "DELAYS", (0, 0))
     database.run("CREATE TABLE t (a, b)")
     database.url += "?busy_timeout=10"
     with closing(sqlite3.connect(database.path)) as other:

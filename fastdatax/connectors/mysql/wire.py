@@ -19,6 +19,7 @@ from pymysql.err import OperationalError, raise_mysql_exception
 
 _FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
 _WORTH_JOINING = 1 << 16  # below this, a copy costs less than another system call
+_SHORTEST_DEFINITION = 23  # a header, six empty names and 13 fixed bytes
 _GATHER_SECONDS = 0.0005
 _OK, _EOF, _ERR = 0x00, 0xFE, 0xFF
 _INTEGER_WIDTHS = {0xFC: 2, 0xFD: 3, 0xFE: 8}
@@ -103,9 +104,8 @@ class Wire:
         status, statement_id, field_count, parameter_count = _Payload(self._read()).unpack("<BIHH")
         if status != _OK:
             raise malformed("no statement was prepared")
-        for _ in range(parameter_count):
-            self._read()
         if parameter_count:
+            self._skip(parameter_count)
             self._read_eof()
         return Statement(statement_id, parameter_count, self._read_fields(field_count))
 
@@ -195,6 +195,26 @@ class Wire:
         if header[3] != self._next_sequence():
             raise malformed("a packet is out of sequence")
         return payload
+
+    def _skip(self, count: int) -> None:
+        """Discards `count` column definitions, thousands to a system call, and reads nothing past them."""
+        data = bytearray()
+        while count:
+            size = 4 + int.from_bytes(data[:3], "little") if len(data) >= 4 else _SHORTEST_DEFINITION
+            if size < _SHORTEST_DEFINITION:
+                raise malformed("a definition is cut short")
+            if len(data) < size:
+                # Only this much is sure to come.
+                room = memoryview(bytearray(size - len(data) + (count - 1) * _SHORTEST_DEFINITION))
+                data += room[: self._receive_into(room)]
+                continue
+            # Definitions of placeholders are all of one size, in practice.
+            whole = min(len(data) // size, count)
+            alike = all(data[at : whole * size : size].count(data[at]) == whole for at in range(3))
+            skipped = whole if alike else 1
+            del data[: skipped * size]
+            count -= skipped
+            self.sequence = (self.sequence + skipped) % 256
 
     def _read_eof(self) -> None:
         if _Payload(self._read()).take(1)[0] != _EOF:

@@ -8,7 +8,8 @@ _STRICT_MODES = {"STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO"}
 _LOSSY_MODES = {"EMPTY_STRING_IS_NULL", ""}
 _WANTED = {"sql_notes": "ON", "lc_messages": "en_US", "note_verbosity": "basic,explain"}
 _AT_LEAST = {"max_error_count": 1024, "wait_timeout": 28800}
-_READ = ("sql_mode", "max_allowed_packet", "time_zone", "system_time_zone", *_WANTED, *_AT_LEAST)
+_CHECKS = ("unique_checks", "foreign_key_checks")
+_READ = ("sql_mode", "max_allowed_packet", "time_zone", "system_time_zone", *_CHECKS, *_WANTED, *_AT_LEAST)
 _OFFSETS = range(-13 * 60 + 1, 13 * 60 + 1)  # the minutes that every server takes as a zone
 
 
@@ -32,6 +33,11 @@ class Session(Struct, frozen=True):
     @property
     def max_allowed_packet(self) -> int:
         return int(self.variables["max_allowed_packet"])
+
+    @property
+    def checks_each_row(self) -> bool:
+        """Without these checks MariaDB loads in bulk, and a failed statement undoes earlier ones too."""
+        return all(self.variables.get(name) == "ON" for name in _CHECKS)
 
     @property
     def zone(self) -> str:

@@ -20,7 +20,13 @@ from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classi
 from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
 from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
-from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError, LostConnectionError, row_values
+from fastdatax.connectors.sql.loader import (
+    BadRowError,
+    InexactRowsError,
+    LostConnectionError,
+    SkippedRowsError,
+    row_values,
+)
 from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
 from fastdatax.errors import ConnectError, WriteError
 from fastdatax.native.mysql_encoder import RowEncoder
@@ -40,11 +46,11 @@ class MysqlSink:
         self._facts = mysql_facts(target)
         self._columns = {column.name.lower(): column for column in target.columns}
         self._tallies: dict[str, int] = {}  # of the open transaction
-        self._connect()
-        self._connected_at = time.monotonic()
         # Behind a view or a trigger there may be a table that keeps its rows.
         facts = self._facts
         self.loses_all_with_connection = facts.transactional and not (facts.is_view or facts.has_triggers)
+        self._connect()
+        self._connected_at = time.monotonic()
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
@@ -52,19 +58,16 @@ class MysqlSink:
         self._context.switch(Activity.WRITING)
         if faults:
             raise InexactRowsError(faults)
-        start = ignored = 0
-        while start < rows.num_rows:
-            count = self._run_length(start)
-            with self._translating_errors(start):
-                ok = self._execute(start, count)
-                if self._settings.mode is WriteMode.IGNORE:
-                    ignored += count - ok.affected_rows
-                elif ok.warning_count:
-                    self._check_warnings(ok, start, count, alone=rows.num_rows == 1)
-            start += count
-        for event, number in (("zero_dates_as_null", self._encoder.zero_dates), ("rows_ignored", ignored)):
+        skipped, ignored = self._send(rows.num_rows)
+        zero_dates = self._encoder.zero_dates
+        for row in skipped if zero_dates else ():
+            self._encode(rows.slice(row, 1))
+            zero_dates -= self._encoder.zero_dates
+        for event, number in (("zero_dates_as_null", zero_dates), ("rows_ignored", ignored)):
             if number:
                 self._tallies[event] = self._tallies.get(event, 0) + number
+        if skipped:
+            raise SkippedRowsError(skipped)
 
     def commit(self) -> None:
         if self._facts.transactional:
@@ -118,6 +121,7 @@ class MysqlSink:
             raise (ConnectError if is_lost(error) else WriteError)(
                 f"Cannot set up the session at {connection.address}: {describe(error)}"
             ) from None
+        self._undoes_statements = self.loses_all_with_connection and session.checks_each_row
         self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
         self._packet_bytes = session.max_allowed_packet - 1
         rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
@@ -138,7 +142,34 @@ class MysqlSink:
             reasons[row] = f"Column {name}, {self._facts.declarations[name].type[:40]}, {fault}"
         return reasons
 
-    def _run_length(self, start: int) -> int:
+    def _send(self, total: int) -> tuple[dict[int, str], int]:
+        """Runs the encoded rows. Returns why some were refused, and how many INSERT IGNORE left out."""
+        skipped: dict[int, str] = {}
+        start = ignored = 0
+        most = total
+        while start < total:
+            count = self._run_length(start, most)
+            try:
+                ok = self._execute(start, count)
+            except pymysql.Error as error:
+                failure = self._translated(error, start)
+                if not (self._undoes_statements and isinstance(failure, BadRowError)):
+                    raise failure from None
+                if count == 1:
+                    skipped[start] = failure.reason
+                    start += 1
+                most = max(count // 4, 1)
+                continue
+            if self._settings.mode is WriteMode.IGNORE:
+                ignored += count - ok.affected_rows
+            elif ok.warning_count:
+                with self._translating_errors():
+                    self._check_warnings(ok, start, count, alone=total == 1)
+            start += count
+            most = min(most * 2, total)
+        return skipped, ignored
+
+    def _run_length(self, start: int, most: int) -> int:
         fitting = self._encoder.rows_within(start, min(_STATEMENT_BYTES, self._packet_bytes))
         if not fitting and not self._encoder.rows_within(start, self._packet_bytes):
             limit = self._packet_bytes + 1
@@ -147,7 +178,7 @@ class MysqlSink:
             )
         # Preparing a statement costs about as much as running it ten times, so they grow with the job.
         worthwhile = max(self._rows_sent // 16, _FIRST_ROWS)
-        return 1 << (max(min(fitting, self._most_rows, worthwhile), 1).bit_length() - 1)
+        return 1 << (max(min(fitting, most, self._most_rows, worthwhile), 1).bit_length() - 1)
 
     def _execute(self, start: int, count: int) -> Ok:
         statement = self._statements.get(count) or self._prepare(count)
@@ -190,11 +221,15 @@ class MysqlSink:
             )
 
     @contextmanager
-    def _translating_errors(self, first_row: int = 0) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except pymysql.Error as error:
-            if not is_lost(error):
-                raise classify(error, self._target.table, first_row) from None
-            cause = f"The connection to {self._connection.address} ended: {describe(error)}"
-            raise LostConnectionError(cause) from None
+            raise self._translated(error) from None
+
+    def _translated(self, error: pymysql.Error, first_row: int = 0) -> Exception:
+        if is_lost(error):
+            return LostConnectionError(
+                f"The connection to {self._connection.address} ended: {describe(error)}"
+            )
+        return classify(error, self._target.table, first_row)

@@ -1,15 +1,17 @@
 """Loads batches in transactions, replays those that the target rolls back, and isolates bad rows."""
 
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import pyarrow as pa
 
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.sql.retries import Retries
 from fastdatax.errors import ConnectError, RetryableError, WriteError
 
-RETRY_DELAYS = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
+# A tally of the rows in commits under way. What it holds when a job fails may or may not be in the target.
+IN_DOUBT = "rows_in_unconfirmed_commits"
 
 
 class BadRowError(Exception):
@@ -37,6 +39,17 @@ class InexactRowsError(Exception):
         self.stored = stored
 
 
+class SkippedRowsError(Exception):
+    """The target refused these rows and kept nothing of them. All the others are in the transaction.
+
+    Only a target that undoes a failed statement by itself can say so, and it saves sending rows again.
+    """
+
+    def __init__(self, reasons: Mapping[int, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+
+
 class LostConnectionError(RetryableError):
     """The connection ended. If that was during `commit`, the outcome is unknown, and nothing is replayed."""
 
@@ -58,7 +71,8 @@ class Sink(Protocol):
     def savepoint(self) -> None:
         """Sets the only savepoint, in place of the last one, opening a transaction if need be."""
 
-    def rollback_to_savepoint(self) -> None: ...
+    def rollback_to_savepoint(self) -> None:
+        """Keeps the savepoint."""
 
 
 def row_values(batch: pa.RecordBatch, row: int) -> list[object]:
@@ -105,51 +119,66 @@ class Loader:
             # No savepoint can isolate an error that ends the transaction, so smaller transactions do.
             self._sink.rollback()
             if rows.num_rows == 1:
-                self._report(rows, {0: error.reason})
+                self._reject(rows, {0: error.reason})
                 return
             for half in _halves(range(rows.num_rows)):
                 self._load_transaction(rows.slice(half.start, len(half)))
         else:
-            self._report(rows, rejects)
+            self._reject(rows, rejects)
 
     def _commit_with_replays(self, rows: pa.RecordBatch) -> dict[int, str]:
-        delays = iter(RETRY_DELAYS)
+        retries = Retries()
         while True:
             try:
                 rejects = self._insert_good_rows(rows)
-                self._commit(rows.num_rows - len(rejects))
+                with self._committing(rows.num_rows - len(rejects)):
+                    self._sink.commit()
             except RetryableError as error:
-                delay = next(delays, None)
-                if delay is None:
-                    tries = len(RETRY_DELAYS) + 1
-                    raise WriteError(f"{error.cause.rstrip('.')} ({tries} tries)", error.remedy) from None
-                time.sleep(delay)
-                self._sink.rollback()
+                self._sink.rollback()  # before the wait, so that no lock is held through it
+                retries.wait_after(error)
                 self._context.tally("transactions_replayed", 1)
             else:
                 return rejects
 
-    def _commit(self, count: int) -> None:
+    @contextmanager
+    def _committing(self, count: int) -> Iterator[None]:
+        """The rows are in doubt until the target answers, whichever channel ends the job meanwhile."""
+        self._context.tally(IN_DOUBT, count)
         try:
-            self._sink.commit()
+            yield
         except LostConnectionError as error:
             if not count:
                 raise
+            rows = "1 row" if count == 1 else f"{count:,} rows"
             raise ConnectError(
-                f"{error.cause.rstrip('.')}. The outcome of a commit of {count:,} row(s) is unknown",
-                "The target holds all of them or none, besides the rows counted as written.",
+                f"{error.cause.rstrip('.')}. The outcome of a commit of {rows} is unknown",
+                "The target holds that commit whole or not at all, besides the rows counted as written.",
             ) from None
+        except (BadRowError, InexactRowsError, RetryableError):
+            self._context.tally(IN_DOUBT, -count)
+            raise
+        self._context.committed(count)
+        self._context.tally(IN_DOUBT, -count)
 
     def _insert_good_rows(self, rows: pa.RecordBatch) -> dict[int, str]:
         rejects: dict[int, str] = {}
         whole = range(rows.num_rows)
         pending = [whole]
+        at_savepoint = False
         while pending:
             piece = pending.pop()
-            if piece is not whole:
+            if len(piece) > 1 and piece.start - 1 in rejects and piece.start - 2 in rejects:
+                # In a run of bad rows, any larger piece would only fail too.
+                pending.append(piece[1:])
+                piece = piece[:1]
+            if piece is not whole and not at_savepoint:
                 self._sink.savepoint()
+            at_savepoint = False
             try:
                 self._sink.insert(rows.slice(piece.start, len(piece)))
+                continue
+            except SkippedRowsError as error:
+                rejects.update((piece[row], reason) for row, reason in error.reasons.items())
                 continue
             except InexactRowsError as error:
                 rejects.update((piece[row], reason) for row, reason in error.reasons.items())
@@ -164,31 +193,32 @@ class Loader:
                 self._sink.rollback()
             else:
                 self._sink.rollback_to_savepoint()
+                at_savepoint = True
             pending += (part for part in reversed(parts) if part)
         return rejects
 
     def _load_without_transaction(self, row: pa.RecordBatch) -> None:
-        rejects = {}
         try:
-            self._sink.insert(row)
-            self._sink.commit()
+            with self._committing(1):
+                self._sink.insert(row)
+                self._sink.commit()
         except BadRowError as error:
-            rejects[0] = error.reason
+            self._sink.rollback()
+            self._reject(row, {0: error.reason})
         except InexactRowsError as error:
             if error.stored:
                 raise WriteError(
                     f"The target changed a value, in a table that cannot roll back: {error.reasons[0]}",
                     "The changed row is still there. Widen the column, or use a transactional table.",
                 ) from None
-            rejects[0] = error.reasons[0]
+            self._sink.rollback()
+            self._reject(row, error.reasons)
         except RetryableError as error:
             raise WriteError(
                 error.cause, "The table cannot roll back, so the row is not written again."
             ) from None
-        self._report(row, rejects)
 
-    def _report(self, rows: pa.RecordBatch, rejects: Mapping[int, str]) -> None:
-        self._context.committed(rows.num_rows - len(rejects))
+    def _reject(self, rows: pa.RecordBatch, rejects: Mapping[int, str]) -> None:
         for row in sorted(rejects):
             self._context.reject(self._rejected_values(rows, row), rejects[row])
 

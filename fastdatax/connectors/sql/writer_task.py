@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fastdatax.connectors.contract import TaskContext, WriterTask
 from fastdatax.connectors.sql.loader import Loader, LostConnectionError, Sink
+from fastdatax.connectors.sql.retries import Retries
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
 from fastdatax.errors import ConnectError
 
@@ -89,6 +90,8 @@ class ReconnectingSink(Generic[S]):
         self._in_transaction(self._sink.insert, rows)
 
     def commit(self) -> None:
+        if self._idle_since is not None:
+            return  # every row was rejected
         try:
             self._sink.commit()
         except LostConnectionError:
@@ -148,20 +151,19 @@ class ReconnectingSink(Generic[S]):
         self._sink.close()
 
     def _reconnect(self) -> None:
-        try:
-            self._sink = self._connect()
-        except ConnectError as error:
-            raise LostConnectionError(
-                f"The connection ended, and reconnecting failed: {error.cause}"
-            ) from None
-        try:
-            is_same = self._sink.has_same_server(self._first)
-        except LostConnectionError:
-            self._drop()
-            raise
+        retries = Retries()
+        while True:
+            try:
+                self._sink = self._connect()
+                self._lost = False
+                is_same = self._sink.has_same_server(self._first)
+                break
+            except (ConnectError, LostConnectionError) as error:
+                self.close()
+                cause = f"The connection to the target ended, and reconnecting failed: {error.cause}"
+                retries.wait_after(ConnectError(cause, error.remedy))
         if not is_same:
             raise ConnectError(
                 "The target server restarted or was replaced during the job",
                 "It may have lost rows that it had committed. Check the table before running the job again.",
             )
-        self._lost = False
