@@ -5,6 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
 from fastdatax.connectors.contract import Activity
 from fastdatax.engine.protocol import RejectedRow
@@ -17,7 +18,13 @@ class Meter:
     """Its thread writes, and the group's reporting thread reads."""
 
     def __init__(
-        self, channel: int, side: str, batch_bytes: int, span_budget: int, save: Callable[[RejectedRow], None]
+        self,
+        channel: int,
+        side: str,
+        batch_bytes: int,
+        span_budget: int,
+        save: Callable[[RejectedRow], None],
+        reporting: AbstractContextManager[object],
     ) -> None:
         self.key = (os.getpid(), channel, side)
         self.batch_bytes = batch_bytes
@@ -25,6 +32,7 @@ class Meter:
         self._side = side
         self._span_budget = span_budget
         self._save = save
+        self._reporting = reporting
         self._read = self._written = self._dirty = self._bytes = 0
         self._tallies: dict[str, int] = {}
         self._seconds = dict.fromkeys(Activity, 0.0)
@@ -58,7 +66,9 @@ class Meter:
 
     def tally(self, event: str, count: int) -> None:
         if count:
-            self._tallies[event] = self._tallies.get(event, 0) + count
+            # Never returns after the group's last report, so no commit starts that the report leaves out.
+            with self._reporting:
+                self._tallies[event] = self._tallies.get(event, 0) + count
 
     def stats(self) -> ThreadStats:
         seconds = self._seconds.copy()

@@ -101,7 +101,9 @@ class TaskGroup:
 
     def _new_meter(self, spec: protocol.ChannelSpec, side: str, start: protocol.Start) -> Meter:
         span_budget = _SPANS_PER_JOB // (2 * sum(start.memory.lanes)) if start.tracing else 0
-        meter = Meter(spec.number, side, start.memory.batch_bytes, span_budget, self._save_rejected)
+        meter = Meter(
+            spec.number, side, start.memory.batch_bytes, span_budget, self._save_rejected, self._reporting
+        )
         self._meters.append(meter)
         return meter
 
