@@ -2,7 +2,7 @@ import pytest
 
 from tests.jobs import Cli
 
-pytest_plugins = ["tests.mysql.server"]
+pytest_plugins = ["tests.mysql.server", "tests.postgresql.server"]
 
 
 @pytest.fixture

@@ -6,43 +6,34 @@ needs every privilege. FASTDATAX_TEST_MYSQLD names another server program to sta
 
 import os
 import shutil
-import socket
+import signal
 import subprocess
 import tempfile
-import time
 import uuid
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from fastdatax.connectors.mysql.connection import connect
 from fastdatax.connectors.mysql.url import parse_url
-from fastdatax.errors import ConnectError
-from tests.jobs import connector
+from tests.servers import (
+    PASSWORD,
+    USER,
+    BaseDatabase,
+    BaseServer,
+    free_port,
+    make_certificate,
+    run_program,
+    running,
+)
 
-USER = "tester"
-PASSWORD = "s3cret-Pw"
-START_SECONDS = 90
 # Tests need no durability.
 TEST_OPTIONS = ("--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0", "--max-allowed-packet=64M")
 
 
-@dataclass
-class Server:
-    host: str
-    port: int
-    user: str = USER
-    password: str = PASSWORD
-    ca_file: Path | None = None  # signs a certificate that is valid for 127.0.0.1 only
-    pid: int | None = None
-
-    def url(self, database="", **options):
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        query = "&".join(f"{name}={value}" for name, value in options.items())
-        return f"jdbc:mysql://{host}:{self.port}/{database}" + (f"?{query}" if query else "")
+class Server(BaseServer):
+    scheme = "mysql"
 
     def connect(self, database="", **options):
         return connect(parse_url(self.url(database, **options), self.user, self.password))
@@ -59,15 +50,7 @@ class Server:
                 admin.run(f"DROP DATABASE {name}")
 
 
-class Database:
-    def __init__(self, server, name, connection):
-        self.server = server
-        self.name = name
-        self.connection = connection
-
-    def url(self, **options):
-        return self.server.url(self.name, **options)
-
+class Database(BaseDatabase):
     def execute(self, sql, rows=None):
         """Runs statements separated by semicolons, or one with %s placeholders for each of `rows`."""
         if rows is None:
@@ -78,47 +61,6 @@ class Database:
 
     def rows(self, sql):
         return self.connection.run(sql)
-
-    def reader(self, table=None, querySql=None, url=None, **parameter):
-        entry = {"jdbcUrl": [url or self.url()]}
-        if querySql is None:
-            entry["table"] = _listed(table)
-            parameter = {"column": ["*"], **parameter}
-        else:
-            entry["querySql"] = _listed(querySql)
-        return self._connector("mysqlreader", entry, parameter)
-
-    def writer(self, table, url=None, **parameter):
-        entry = {"jdbcUrl": url or self.url(), "table": _listed(table)}
-        return self._connector("mysqlwriter", entry, {"column": ["*"], **parameter})
-
-    def _connector(self, name, entry, parameter):
-        login = {"username": self.server.user, "password": self.server.password}
-        return connector(name, **{**login, "connection": [entry], **parameter})
-
-
-def _listed(value):
-    return [value] if isinstance(value, str) else list(value)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def make_certificate(folder):
-    """Returns a self-signed certificate for 127.0.0.1, and its key."""
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30"
-    names = "-subj /CN=fastdatax-test -addext subjectAltName=IP:127.0.0.1"
-    _run([*request.split(), *names.split(), "-keyout", key, "-out", certificate])
-    return certificate, key
-
-
-def _run(command):
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if done.returncode:
-        raise RuntimeError(f"{command[0]} failed:\n{done.stdout}")
 
 
 def _server_program():
@@ -133,11 +75,11 @@ def _server_program():
 def _initialise(program, common):
     """Creates the data directory, and returns the options that only this kind of server needs."""
     if b"MariaDB" not in subprocess.check_output([program, "--no-defaults", "--version"]):
-        _run([program, *common, "--initialize-insecure"])
+        run_program([program, *common, "--initialize-insecure"])
         return ["--loose-mysqlx=OFF", "--skip-log-bin"]
     base = program.resolve().parent.parent
     installer = shutil.which("mariadb-install-db", path=f"{base}/bin:{base}/scripts")
-    _run([installer, *common, f"--basedir={base}", "--skip-test-db", "--innodb-log-file-size=8M"])
+    run_program([installer, *common, f"--basedir={base}", "--skip-test-db", "--innodb-log-file-size=8M"])
     return []
 
 
@@ -162,34 +104,14 @@ def throwaway_server(*options, tls=True):
         )
         own += [f"--bind-address={server.host}", f"--port={server.port}", f"--socket={folder}/socket"]
         own += [f"--init-file={folder}/init.sql", "--character-set-server=utf8mb4"]
-        with open(folder / "log", "w") as log:
-            command = ["setpriv", "--pdeathsig", "KILL", program, *common, *own, *options]
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        try:
-            server.pid = process.pid
-            _wait_until_ready(server, process, folder / "log")
+        with running(server, [program, *common, *own, *options], folder, signal.SIGKILL):
             yield server
-        finally:
-            process.kill()
-            process.wait()
-
-
-def _wait_until_ready(server, process, log):
-    deadline = time.monotonic() + START_SECONDS
-    while True:
-        try:
-            return server.connect().close()
-        except ConnectError as error:
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"The server did not start: {error}\n{log.read_text()}") from None
-            time.sleep(0.05)
 
 
 @pytest.fixture(scope="session")
 def mysql_server():
     if text := os.environ.get("FASTDATAX_TEST_MYSQL_URL"):
-        url = urlsplit(text)
-        yield Server(url.hostname, url.port or 3306, unquote(url.username), unquote(url.password or ""))
+        yield Server.at(text, 3306)
     else:
         with throwaway_server(*TEST_OPTIONS) as server:
             yield server

@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from fastdatax.connectors.sql.jdbc_url import Address as Address
+from fastdatax.connectors.sql.jdbc_url import UrlOptions, parse_addresses
 from fastdatax.errors import ConfigError
 
 _DEFAULT_PORT = 3306
@@ -18,7 +20,6 @@ _URL = re.compile(
     r"(?P<hosts>[^/?]*)(?:/(?P<database>[^?]*))?(?:\?(?P<options>.*))?",
     re.IGNORECASE | re.DOTALL,
 )
-_HOST = re.compile(r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<name>[\w.-]*))(?::(?P<port>[0-9]{1,5}))?")
 _ASSIGNMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^;])+""")
 
 
@@ -36,15 +37,6 @@ _TLS_MODES = {mode.value: mode for mode in TlsMode} | {
     "TRUST": TlsMode.REQUIRED,
     "VERIFY_FULL": TlsMode.VERIFY_IDENTITY,
 }
-_FLAGS = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
-
-
-class Address(Struct, frozen=True):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 class MysqlUrl(Struct, frozen=True):
@@ -69,7 +61,7 @@ def parse_url(jdbc_url: str, username: str = "", password: str = "") -> MysqlUrl
     match = _URL.fullmatch(jdbc_url.strip())
     if not match:
         raise ConfigError("jdbcUrl is not a MySQL or MariaDB URL", _URL_FORM)
-    options = _Options(match["options"] or "")
+    options = UrlOptions(match["options"] or "")
     ca_file = options.text("sslCa") or options.text("serverSslCert")
     tls = _tls_mode(options, bool(ca_file), mariadb=match["driver"].lower() == "mariadb")
     verifies = tls in (TlsMode.VERIFY_CA, TlsMode.VERIFY_IDENTITY)
@@ -79,53 +71,21 @@ def parse_url(jdbc_url: str, username: str = "", password: str = "") -> MysqlUrl
             "Export its certificate as PEM and name that file with sslCa=/path/ca.pem.",
         )
     return MysqlUrl(
-        addresses=tuple(_address(host.strip()) for host in match["hosts"].split(",")),
+        addresses=parse_addresses(match["hosts"], _DEFAULT_PORT, _URL_FORM),
         database=unquote(match["database"] or ""),
         username=username or options.text("user") or unquote(match["user"] or ""),
         password=password or options.text("password") or unquote(match["password"] or ""),
         tls=tls,
         ca_file=ca_file,
-        connect_seconds=options.seconds("connectTimeout") or _DEFAULT_CONNECT_SECONDS,
-        socket_seconds=options.seconds("socketTimeout"),
+        connect_seconds=options.count("connectTimeout", "milliseconds") / 1000 or _DEFAULT_CONNECT_SECONDS,
+        socket_seconds=options.count("socketTimeout", "milliseconds") / 1000 or None,
         session_variables=",".join(_ASSIGNMENT.findall(options.text("sessionVariables"))),
         multi_statements=options.flag("allowMultiQueries"),
         zero_dates_as_null=options.text("zeroDateTimeBehavior").replace("_", "").lower() == "converttonull",
     )
 
 
-class _Options:
-    def __init__(self, query: str) -> None:
-        # Jobs pasted from XML keep its "&amp;".
-        pairs = (pair.partition("=") for pair in re.split("&(?:amp;)?", query))
-        self._values = {name.strip().lower(): unquote(value) for name, _, value in pairs}
-
-    def text(self, name: str) -> str:
-        return self._values.get(name.lower(), "")
-
-    def flag(self, name: str, default: bool = False) -> bool:
-        if name.lower() not in self._values:
-            return default
-        value = _FLAGS.get(self.text(name).strip().lower())
-        if value is None:
-            raise ConfigError(f"The jdbcUrl option {name} must be true or false")
-        return value
-
-    def seconds(self, name: str) -> float | None:
-        milliseconds = self.text(name).strip() or "0"
-        if not re.fullmatch("[0-9]{1,10}", milliseconds):
-            raise ConfigError(f"The jdbcUrl option {name} must be a number of milliseconds")
-        return int(milliseconds) / 1000 or None
-
-
-def _address(text: str) -> Address:
-    match = _HOST.fullmatch(text)
-    port = int(match["port"] or _DEFAULT_PORT) if match else 0
-    if not match or not 0 < port < 65536:
-        raise ConfigError("jdbcUrl has a host or port that is not valid", _URL_FORM)
-    return Address(match["ipv6"] or match["name"] or "localhost", port)
-
-
-def _tls_mode(options: _Options, has_ca_file: bool, mariadb: bool) -> TlsMode:
+def _tls_mode(options: UrlOptions, has_ca_file: bool, mariadb: bool) -> TlsMode:
     if name := options.text("sslMode"):
         mode = _TLS_MODES.get(name.strip().upper().replace("-", "_"))
         if mode is None:

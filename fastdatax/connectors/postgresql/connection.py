@@ -1,0 +1,200 @@
+"""Logs in to PostgreSQL, sets the session up, and runs small statements."""
+
+import re
+import time
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any
+
+import psycopg
+from psycopg.abc import RV, PQGen
+from psycopg.rows import TupleRow
+
+from fastdatax.connectors import java_time
+from fastdatax.connectors.postgresql.url import PostgresqlUrl
+from fastdatax.connectors.sql.jdbc_url import Address
+from fastdatax.errors import ConfigError, ConnectError
+
+# A throttled job, or a slow other side, keeps statements running and sessions idle for long.
+_NO_TIMEOUTS = {
+    "statement_timeout": "0",
+    "transaction_timeout": "0",
+    "idle_in_transaction_session_timeout": "0",
+    "idle_session_timeout": "0",
+}
+# With these, every text form holds its whole value and reads back the same on any server.
+_EXACT_FORMS = (
+    b"SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; "
+    b"SET extra_float_digits = 3; SET bytea_output = 'hex'; SET array_nulls = on; SET xmloption = content"
+)
+# The join leaves out settings that this server's version lacks.
+_SET_KNOWN = """
+SELECT pg_catalog.set_config(name, ($2::text[])[pg_catalog.array_position($1::text[], name)], false)
+FROM pg_catalog.pg_settings WHERE name = ANY ($1::text[])
+"""
+_KEEPALIVE = {"keepalives": 1, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
+
+_CHECK_ADDRESS = "Check the host and port in jdbcUrl, and that the server is running."
+# libpq gives no SQLSTATE for a failed login, so its words choose the remedy. The first match wins.
+_LOGIN_REMEDIES = {
+    "password authentication|no password supplied|role .* does not exist": "Check username and password.",
+    "database .* does not exist": "Check the database name in jdbcUrl.",
+    "too many|slots are reserved": "Lower job.setting.speed.channel, or raise the server's max_connections.",
+    "pg_hba.conf": "Allow this host, user and database in the server's pg_hba.conf, and check sslmode.",
+    "does not support SSL": "Turn TLS on at the server, or put sslmode=prefer in jdbcUrl.",
+    "certificate": "Name the authority with sslrootcert=/path/ca.pem in jdbcUrl, and use a host it lists.",
+    "session is (not )?read-only": "Check the hosts and targetServerType in jdbcUrl.",
+    "FATAL": "",
+    "": _CHECK_ADDRESS,
+}
+_LIBPQ_PREAMBLE = re.compile(r"connection (failed|is bad): |connection to server at .*? failed: ")
+
+
+class Connection(psycopg.Connection[TupleRow]):
+    """A psycopg connection in autocommit that speaks UTF-8. Its methods raise `psycopg.Error`."""
+
+    url: PostgresqlUrl
+    address: Address
+
+    def run(self, sql: str, *parameters: object) -> list[TupleRow]:
+        """Runs `sql` verbatim, to its last statement, and returns the first one's rows. $1 is a parameter."""
+        with psycopg.RawCursor(self) as cursor:
+            cursor.execute(sql.encode(), parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def restore_exact_forms(self) -> None:
+        """Undoes what the user's statements did to the encoding and to the text forms of values."""
+        self.execute(_EXACT_FORMS)
+
+    def wait(self, gen: PQGen[RV], *arguments: Any, **options: Any) -> RV:
+        return super().wait(self._impatient(gen) if self.url.socket_seconds else gen, *arguments, **options)
+
+    def give_up(self) -> psycopg.OperationalError:
+        """Closes a connection whose socketTimeout has passed, and returns the error to raise."""
+        self.pgconn.finish()
+        return psycopg.OperationalError(f"no answer within the socketTimeout of {self.url.socket_seconds} s")
+
+    def _impatient(self, exchange: PQGen[RV]) -> PQGen[RV]:
+        """libpq has no timeout for an open connection, but psycopg wakes an exchange up now and then."""
+        try:
+            awaited, heard = next(exchange), time.monotonic()
+            while True:
+                if ready := (yield awaited):
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > (self.url.socket_seconds or 0):
+                    raise self.give_up()
+                awaited = exchange.send(ready)
+        except StopIteration as end:
+            result: RV = end.value
+            return result
+
+
+def connect(
+    url: PostgresqlUrl, time_zone: str, session: Iterable[str] = (), defaults: Mapping[str, str] = {}
+) -> Connection:
+    """Logs in at the first address that lets us. `time_zone` is Java's name for the session's zone.
+
+    The URL's `options` and the `session` statements override the zone and the settings in `defaults`.
+    """
+    settings = {"TimeZone": _zone_setting(time_zone), **_NO_TIMEOUTS, **defaults}
+    chosen = url.libpq_options.get("options", "").lower().replace("-", "_")
+    settings = {name: value for name, value in settings.items() if f"{name.lower()}=" not in chosen}
+    if url.search_path:
+        settings["search_path"] = url.search_path
+    connection = _log_in(url)
+    step, remedy = "Setting up the session", "Check currentSchema in jdbcUrl, and common.column.timeZone."
+    try:
+        connection.run(_SET_KNOWN, list(settings), list(settings.values()))
+        for statement in session:
+            step, remedy = f"The session statement {statement!r}", "Correct it in `session`."
+            connection.run(statement)
+            connection.commit()
+            connection.restore_exact_forms()
+        connection.restore_exact_forms()
+    except psycopg.Error as error:
+        lost = connection.closed
+        connection.close()
+        if lost:
+            raise ConnectError(f"The connection to {connection.address} ended: {describe(error)}") from None
+        raise ConfigError(f"{step} failed: {describe(error)}", remedy) from None
+    return connection
+
+
+def describe(error: psycopg.Error) -> str:
+    if not error.sqlstate:
+        return " ".join(str(error).split())
+    parts = (error.diag.message_primary, error.diag.message_detail, error.diag.message_hint)
+    return f"{'. '.join(part.rstrip('.') for part in parts if part)} (SQLSTATE {error.sqlstate})"
+
+
+def is_lost(error: psycopg.Error) -> bool:
+    """Whether the connection ended with this error."""
+    if error.sqlstate:
+        return error.diag.severity_nonlocalized in ("FATAL", "PANIC")
+    return isinstance(error, psycopg.OperationalError)
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _zone_setting(java_name: str) -> str:
+    zone = java_time.time_zone(java_name)
+    if isinstance(zone, str):
+        return zone
+    if not zone:
+        return "UTC"
+    # POSIX counts westwards, which is why PostgreSQL takes "GMT+8" for eight hours behind.
+    east, west = "+-" if zone > timedelta() else "-+"
+    hours, minutes = divmod(abs(zone) // timedelta(minutes=1), 60)
+    return f"<{east}{hours:02}{minutes:02}>{west}{hours:02}:{minutes:02}"
+
+
+def _log_in(url: PostgresqlUrl) -> Connection:
+    if not url.username:
+        raise ConfigError("No user is named for PostgreSQL", "Set `username`.")
+    failures = {}
+    for server_type in url.server_types:
+        for address in url.addresses:
+            try:
+                return _log_in_at(url, address, server_type)
+            except (psycopg.Error, UnicodeError) as error:
+                failures[address] = _login_failure(url, address, error)
+    first, *_ = failures.values()
+    raise ConnectError("; ".join(failure.cause for failure in failures.values()), first.remedy)
+
+
+def _log_in_at(url: PostgresqlUrl, address: Address, server_type: str) -> Connection:
+    options: dict[str, Any] = {**_KEEPALIVE, **url.libpq_options}
+    connection = Connection.connect(
+        host=address.host,
+        port=address.port,
+        dbname=url.database,
+        user=url.username,
+        password=url.password or None,
+        client_encoding="UTF8",
+        connect_timeout=url.connect_seconds,
+        target_session_attrs=server_type,
+        autocommit=True,
+        prepare_threshold=None,
+        **options,
+    )
+    connection.url, connection.address = url, address
+    return connection
+
+
+def _login_failure(url: PostgresqlUrl, address: Address, error: Exception) -> ConnectError:
+    if isinstance(error, psycopg.errors.ConnectionTimeout):
+        return ConnectError(
+            f"No PostgreSQL server at {address} answered within {url.connect_seconds} s",
+            "Check the host and port in jdbcUrl and any firewall, or raise its connectTimeout.",
+        )
+    # With sslmode=prefer, libpq tries twice and reports both.
+    lines = (line for line in _LIBPQ_PREAMBLE.sub("", str(error)).splitlines() if not line[:1].isspace())
+    words = "; ".join(dict.fromkeys(" ".join(line.split()) for line in lines if line))
+    remedy = next(remedy for pattern, remedy in _LOGIN_REMEDIES.items() if re.search(pattern, words))
+    if "FATAL" in words:
+        return ConnectError(
+            f"The server at {address} refused the login: {words.replace('FATAL: ', '')}", remedy
+        )
+    return ConnectError(f"Cannot connect to {address}: {words}", remedy)

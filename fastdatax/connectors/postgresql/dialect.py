@@ -1,0 +1,157 @@
+"""What the shared database Jobs ask of PostgreSQL."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.errors import error_from_result
+from psycopg.generators import execute
+from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.postgresql.connection import Connection, connect, describe, is_lost, quote
+from fastdatax.connectors.postgresql.types import to_column
+from fastdatax.connectors.postgresql.url import parse_url
+from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts
+from fastdatax.connectors.sql.text import trim
+from fastdatax.errors import ConfigError, ConnectError
+
+_QUOTE_CAPITALS = 'A name with capital letters needs "double quotes".'
+_REMEDIES = {
+    "42P01": f"Check the schema, and currentSchema in jdbcUrl. {_QUOTE_CAPITALS}",
+    "42703": _QUOTE_CAPITALS,
+    "42501": "Grant the account that privilege.",
+    "42601": 'A name that is a reserved word needs "double quotes".',
+}
+_TYPE_NAMES = """
+SELECT t.oid, CASE n.nspname WHEN 'pg_catalog' THEN '' ELSE n.nspname || '.' END || t.typname
+FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace
+WHERE t.oid = ANY ($1::oid[])
+"""
+_MONEY_SCALE = "SELECT pg_catalog.scale(0::pg_catalog.money::numeric)"
+# The members are the table and its partitions or heirs. Foreign keys are made of internal triggers.
+_TABLE = """
+WITH RECURSIVE members AS (
+  SELECT pg_catalog.to_regclass($1)::oid AS oid
+  UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN members ON inhparent = members.oid)
+SELECT c.oid, c.relkind, n.nspname, c.relname, c.relkind = 'r' AND (SELECT count(*) > 1 FROM members),
+  (SELECT sum(reltuples::int8)::int8 FROM pg_catalog.pg_class JOIN members USING (oid)
+   WHERE reltuples >= 0 AND relkind NOT IN ('p', 'v')),
+  EXISTS (SELECT FROM pg_catalog.pg_trigger JOIN members ON tgrelid = members.oid
+          WHERE NOT tgisinternal AND tgenabled <> 'D'),
+  EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid)
+FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+WHERE c.oid = pg_catalog.to_regclass($1) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+"""
+# attgenerated is read by way of JSON, because servers before version 12 lack it.
+_COLUMNS = """
+SELECT attname, coalesce(pg_catalog.to_jsonb(a) ->> 'attgenerated', '') <> '',
+  attidentity <> '' OR coalesce(pg_catalog.pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false)
+FROM (SELECT * FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped) a
+LEFT JOIN pg_catalog.pg_attrdef ON adrelid = attrelid AND adnum = attnum ORDER BY attnum
+"""
+# A partial index says nothing of the other rows, so it counts as an expression.
+_UNIQUE_KEYS = """
+SELECT ARRAY(SELECT CASE WHEN indpred IS NULL AND indisvalid THEN coalesce(attname::text, '') ELSE '' END
+             FROM pg_catalog.generate_series(0, indnkeyatts - 1) position
+             LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[position])
+FROM pg_catalog.pg_index WHERE indrelid = $1::oid AND indisunique ORDER BY NOT indisprimary, indexrelid
+"""
+
+
+class PostgresqlFacts(TableFacts, frozen=True):
+    oid: int = 0
+    relation_kind: str = "r"  # pg_class.relkind
+    qualified_name: str = ""  # quoted, with its schema
+    has_heirs: bool = False  # by INHERITS; its keys do not cover their rows
+
+
+def open_connection(login: Login, time_zone: str, defaults: Mapping[str, str] = {}) -> Connection:
+    return connect(parse_url(login.url, login.username, login.password), time_zone, login.session, defaults)
+
+
+def describe_query(connection: Connection, sql: str) -> tuple[Column, ...]:
+    """The columns that a query would return. It is not run. Raises psycopg's errors."""
+    connection.pgconn.send_prepare(b"", sql.encode())
+    _result(connection)
+    connection.pgconn.send_describe_prepared(b"")
+    result = _result(connection)
+    if result.nparams:
+        raise ConfigError("The query has a $1 placeholder", "Write the value itself, or a ${name} variable.")
+    positions = range(result.nfields)
+    # The server describes a domain as its base type.
+    names = dict(connection.run(_TYPE_NAMES, [str(result.ftype(position)) for position in positions]))
+    money_scale = connection.run(_MONEY_SCALE)[0][0] if "money" in names.values() else 0
+    return tuple(
+        to_column((result.fname(at) or b"").decode(), names[result.ftype(at)], result.fmod(at), money_scale)
+        for at in positions
+    )
+
+
+def _result(connection: Connection) -> PGresult:
+    result, *_ = connection.wait(execute(connection.pgconn))
+    if result.status != ExecStatus.COMMAND_OK:
+        raise error_from_result(result)
+    return result
+
+
+class PostgresqlDialect(Dialect):
+    def __init__(self, login: Login, time_zone: str, defaults: Mapping[str, str] = {}) -> None:
+        """`time_zone` is common.column.timeZone."""
+        self.connection = open_connection(login, time_zone, defaults)
+
+    @property
+    def resource(self) -> str:
+        return str(self.connection.address)
+
+    def quote(self, name: str) -> str:
+        return quote(name)
+
+    def query(self, sql: str) -> Sequence[Sequence[Any]]:
+        with self.translating_errors():
+            rows = self.connection.run(sql)
+            is_idle = self.connection.pgconn.transaction_status == TransactionStatus.IDLE
+            if is_idle and sql.lstrip().lower().startswith(("set", "reset")):
+                self.connection.restore_exact_forms()
+            return rows
+
+    def describe(self, sql: str) -> tuple[Column, ...]:
+        with self.translating_errors():
+            return describe_query(self.connection, sql)
+
+    def facts(self, table: str) -> PostgresqlFacts | None:
+        run = self.connection.run
+        with self.translating_errors():
+            found = run(_TABLE, trim(table))
+            if not found:
+                return None
+            oid, kind, schema, name, has_heirs, rows, has_triggers, references_itself = found[0]
+            columns, keys = run(_COLUMNS, str(oid)), run(_UNIQUE_KEYS, str(oid))
+        qualified_name = f"{quote(schema)}.{quote(name)}"
+        return PostgresqlFacts(
+            columns=self.describe(f"SELECT * FROM {qualified_name}"),
+            unique_keys=tuple(frozenset([*key, ""] if has_heirs else key) for (key,) in keys),
+            auto_increment=next((column for column, _, is_serial in columns if is_serial), ""),
+            not_in_star=frozenset(column for column, is_generated, _ in columns if is_generated),
+            has_triggers=has_triggers,
+            references_itself=references_itself,
+            estimated_rows=rows,
+            oid=oid,
+            relation_kind=kind,
+            qualified_name=qualified_name,
+            has_heirs=has_heirs,
+        )
+
+    def close(self) -> None:
+        self.connection.close()
+
+    @contextmanager
+    def translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            if is_lost(error):
+                raise ConnectError(f"The connection to {self.resource} ended: {describe(error)}") from None
+            raise ConfigError(describe(error), _REMEDIES.get(error.sqlstate or "", "")) from None

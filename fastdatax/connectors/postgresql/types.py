@@ -1,0 +1,71 @@
+"""Maps PostgreSQL's types to the kinds in which their values travel.
+
+`Column.native_type` is pg_type's name for the base type ("int4", "timestamptz", "_text" for text[]), after
+its schema if the type is not built in ("public.mood"). The OPAQUE form of a value is its field in binary
+COPY, without the length. The TEXT form is what the type's output function prints.
+"""
+
+from fastdatax.connectors.columns import Column, Kind
+
+DIALECT = "postgresql"
+
+_SECOND_DIGITS = 6
+_DECIMAL256_DIGITS = 76
+_MONEY_DIGITS = 19
+_HEADER = 4  # which a numeric's modifier includes
+
+# The first kind is the default. Types that are not here, nor in PORTABLE, are TEXT only.
+_KINDS = {
+    "bool": (Kind.BOOL,),
+    "int2": (Kind.INT16,),
+    "int4": (Kind.INT32,),
+    "int8": (Kind.INT64,),
+    "oid": (Kind.UINT32,),
+    "float4": (Kind.FLOAT32,),
+    "float8": (Kind.FLOAT64,),
+    "numeric": (Kind.NUMBER, Kind.OPAQUE),  # and DECIMAL first, where the declared digits fit one
+    "money": (Kind.DECIMAL, Kind.NUMBER),  # its binary form means what the server's lc_monetary says
+    "text": (Kind.TEXT,),
+    "varchar": (Kind.TEXT,),
+    "bpchar": (Kind.TEXT,),
+    "name": (Kind.TEXT,),
+    "bytea": (Kind.BYTES,),
+    "date": (Kind.DATE, Kind.TEXT, Kind.OPAQUE),
+    "timestamp": (Kind.DATETIME, Kind.TEXT, Kind.OPAQUE),
+    "timestamptz": (Kind.INSTANT, Kind.TEXT, Kind.OPAQUE),
+    "time": (Kind.DURATION, Kind.OPAQUE),
+    "bit": (Kind.TEXT, Kind.OPAQUE),  # and first BOOL for bit(1), or UINT64 up to bit(64)
+}
+_RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
+_PORTABLE_ELEMENTS = (
+    *(name for name in _KINDS if name != "money"),
+    *("timetz", "interval", "uuid", "json", "jsonb", "inet", "cidr", "macaddr", "macaddr8", "varbit"),
+    *("point", "line", "lseg", "box", "path", "polygon", "circle", "pg_lsn"),
+    *(f"{subtype}range" for subtype in _RANGES),
+    *(f"{subtype}multirange" for subtype in _RANGES),
+)
+# Types whose binary form means the same on every server, and so can travel as OPAQUE.
+PORTABLE = frozenset((*_PORTABLE_ELEMENTS, *(f"_{name}" for name in _PORTABLE_ELEMENTS)))
+
+
+def to_column(name: str, native_type: str, modifier: int = -1, money_scale: int = 2) -> Column:
+    """`modifier` is PostgreSQL's typmod. A bit string's `precision` is its declared length."""
+    kinds = _KINDS.get(native_type) or ((Kind.TEXT, Kind.OPAQUE) if native_type in PORTABLE else (Kind.TEXT,))
+    precision = scale = 0
+    if native_type == "numeric" and modifier >= _HEADER:
+        digits, places = _decimal_shape(modifier - _HEADER)
+        if digits <= _DECIMAL256_DIGITS:
+            kinds, precision, scale = (Kind.DECIMAL, *kinds), digits, places
+    elif native_type == "money":
+        precision, scale = _MONEY_DIGITS, money_scale
+    elif native_type in ("timestamp", "timestamptz", "time"):
+        scale = _SECOND_DIGITS if modifier < 0 else modifier
+    elif native_type == "bit" and 0 < modifier <= 64:
+        kinds, precision = (Kind.BOOL if modifier == 1 else Kind.UINT64, *kinds), modifier
+    return Column(name, kinds[0], precision, scale, DIALECT, native_type, kinds[1:])
+
+
+def _decimal_shape(packed: int) -> tuple[int, int]:
+    """The plain decimal that holds numeric(p,s), whose scale may be negative or above its precision."""
+    precision, scale = packed >> 16, ((packed & 0x7FF) ^ 0x400) - 0x400
+    return (precision - scale, 0) if scale < 0 else (max(precision, scale), scale)

@@ -1,0 +1,115 @@
+"""What the throwaway MySQL and PostgreSQL servers have in common."""
+
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from fastdatax.errors import ConnectError
+from tests.jobs import connector
+
+USER = "tester"
+PASSWORD = "s3cret-Pw"
+START_SECONDS = 90
+
+
+@dataclass
+class BaseServer:
+    """A subclass defines `scheme`, `connect` and `database`."""
+
+    host: str
+    port: int
+    user: str = USER
+    password: str = PASSWORD
+    ca_file: Path | None = None  # signs a certificate that is valid for 127.0.0.1 only
+    pid: int | None = None
+
+    @classmethod
+    def at(cls, text, default_port):
+        url = urlsplit(text)
+        return cls(url.hostname, url.port or default_port, unquote(url.username), unquote(url.password or ""))
+
+    def url(self, database="", **options):
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        query = "&".join(f"{name}={value}" for name, value in options.items())
+        return f"jdbc:{self.scheme}://{host}:{self.port}/{database}" + (f"?{query}" if query else "")
+
+
+class BaseDatabase:
+    def __init__(self, server, name, connection):
+        self.server = server
+        self.name = name
+        self.connection = connection
+
+    def url(self, **options):
+        return self.server.url(self.name, **options)
+
+    def reader(self, table=None, querySql=None, url=None, **parameter):
+        entry = {"jdbcUrl": [url or self.url()]}
+        if querySql is None:
+            entry["table"] = _listed(table)
+            parameter = {"column": ["*"], **parameter}
+        else:
+            entry["querySql"] = _listed(querySql)
+        return self._connector("reader", entry, parameter)
+
+    def writer(self, table, url=None, **parameter):
+        entry = {"jdbcUrl": url or self.url(), "table": _listed(table)}
+        return self._connector("writer", entry, {"column": ["*"], **parameter})
+
+    def _connector(self, side, entry, parameter):
+        login = {"username": self.server.user, "password": self.server.password}
+        return connector(self.server.scheme + side, **{**login, "connection": [entry], **parameter})
+
+
+def _listed(value):
+    return [value] if isinstance(value, str) else list(value)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def make_certificate(folder):
+    """Returns a self-signed certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30"
+    names = "-subj /CN=fastdatax-test -addext subjectAltName=IP:127.0.0.1"
+    run_program([*request.split(), *names.split(), "-keyout", key, "-out", certificate])
+    return certificate, key
+
+
+def run_program(command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} failed:\n{done.stdout}")
+
+
+@contextmanager
+def running(server, command, folder, stop_signal, account=()):
+    """Runs a server until it has been used, or the calling thread dies. `account` is setpriv's options."""
+    with open(folder / "log", "w") as log:
+        command = ["setpriv", *account, "--pdeathsig", stop_signal.name.removeprefix("SIG"), *command]
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=folder)
+    try:
+        server.pid = process.pid
+        _wait_until_ready(server, process, folder / "log")
+        yield
+    finally:
+        process.send_signal(stop_signal)
+        process.wait()
+
+
+def _wait_until_ready(server, process, log):
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        try:
+            return server.connect().close()
+        except ConnectError as error:
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The server did not start: {error}\n{log.read_text()}") from None
+            time.sleep(0.05)
