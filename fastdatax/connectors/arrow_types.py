@@ -34,9 +34,13 @@ _ARROW_TYPES: dict[Kind, pa.DataType] = {
 def arrow_type(column: Column) -> pa.DataType:
     if column.kind is not Kind.DECIMAL:
         return _ARROW_TYPES[column.kind]
-    if column.precision <= _DECIMAL128_DIGITS:
-        return pa.decimal128(column.precision, column.scale)
-    return pa.decimal256(column.precision, column.scale)
+    return decimal_type(column.precision, column.scale)
+
+
+def decimal_type(precision: int, scale: int) -> pa.DataType:
+    if precision <= _DECIMAL128_DIGITS:
+        return pa.decimal128(precision, scale)
+    return pa.decimal256(precision, scale)
 
 
 def arrow_schema(columns: Iterable[Column]) -> pa.Schema:

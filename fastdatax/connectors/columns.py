@@ -30,6 +30,21 @@ class Kind(Enum):
     OPAQUE = "opaque"  # the source's own encoding, for a writer of the same dialect
 
 
+MOST_DECIMAL_DIGITS = 76
+
+# Narrowest first.
+INTEGER_RANGES = {
+    Kind.INT8: range(-(2**7), 2**7),
+    Kind.UINT8: range(2**8),
+    Kind.INT16: range(-(2**15), 2**15),
+    Kind.UINT16: range(2**16),
+    Kind.INT32: range(-(2**31), 2**31),
+    Kind.UINT32: range(2**32),
+    Kind.INT64: range(-(2**63), 2**63),
+    Kind.UINT64: range(2**64),
+}
+
+
 class Column(Struct, frozen=True):
     name: str
     kind: Kind

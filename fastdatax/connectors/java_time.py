@@ -50,14 +50,29 @@ class DatePattern:
             for token in self._tokens
         )
 
+    def regex(self) -> str:
+        """For Python and Arrow alike. A group has its field's letter, but for `yy`; offsets are `Z`."""
+        parts = []
+        for token, following in zip(self._tokens, [*self._tokens[1:], ""], strict=False):
+            if not _is_field(token):
+                parts.append(re.escape(_literal(token)))
+            elif token in _OFFSET_FIELDS:
+                parts.append(r"(?P<Z>Z|[+-]\d\d(?::?[0-5]\d)?)")
+            elif self._carries_fraction(token):
+                parts.append(r"(?P<s>\d{1,2})(?:\.(?P<S>\d{1,6}))?")
+            elif token in ("yy", "SSS") or following in _STRFTIME:
+                parts.append(rf"(?P<{token if token == 'yy' else token[0]}>\d{{{len(token)}}})")
+            else:
+                parts.append(rf"(?P<{token[0]}>\d{{1,{max(len(token), 2)}}})")
+        return "".join(parts)
+
     def parse(self, text: str) -> datetime:
         """The moment that the whole text spells, with a zone only if the pattern has one."""
-        match = re.fullmatch(self._regex(), text, re.ASCII)
+        match = re.fullmatch(self.regex(), text, re.ASCII)
         if not match:
             raise ValueError(f"{text!r} does not match the date pattern {self.pattern!r}")
-        found = {field[0]: value for field, value in zip(self._fields, match.groups(), strict=True)}
         try:
-            return self._moment(found)
+            return self._moment(match.groupdict(""))
         except ValueError as error:
             raise ValueError(f"{text!r} is not a date: {error}") from None
 
@@ -72,40 +87,28 @@ class DatePattern:
     def _carries_fraction(self, token: str) -> bool:
         return token[0] == "s" and "SSS" not in self._fields
 
-    def _regex(self) -> str:
-        parts = []
-        for token, following in zip(self._tokens, [*self._tokens[1:], ""], strict=False):
-            if not _is_field(token):
-                parts.append(re.escape(_literal(token)))
-            elif token in _OFFSET_FIELDS:
-                parts.append(r"(Z|[+-]\d\d(?::?[0-5]\d)?)")
-            elif self._carries_fraction(token):
-                parts.append(r"(\d{1,2}(?:\.\d{1,6})?)")
-            elif token in ("yy", "SSS") or following in _STRFTIME:
-                parts.append(rf"(\d{{{len(token)}}})")
-            else:
-                parts.append(rf"(\d{{1,{max(len(token), 2)}}})")
-        return "".join(parts)
-
     def _moment(self, found: dict[str, str]) -> datetime:
         year = int(found.get("y", 1970))
-        if "yy" in self._fields:
-            earliest = datetime.now().year - _TWO_DIGIT_YEARS_BACK
-            year = earliest + (year - earliest) % 100
+        if "yy" in found:
+            earliest = earliest_two_digit_year()
+            year = earliest + (int(found["yy"]) - earliest) % 100
         if int(found.get("h", 0)) > 12:
             raise ValueError("'hh' counts hours up to 12, and 'HH' up to 23")
-        second, _, fraction = found.get("s", "0").partition(".")
-        offset = found.get("Z") or found.get("X")
+        offset = found.get("Z")
         return datetime(
             year,
             int(found.get("M", 1)),
             int(found.get("d", 1)),
             int(found.get("H", int(found.get("h", 0)) % 12)),
             int(found.get("m", 0)),
-            int(second),
-            int(found.get("S", fraction).ljust(6, "0")),
+            int(found.get("s", 0)),
+            int(found.get("S", "").ljust(6, "0")),
             None if offset is None else UTC if offset == "Z" else timezone(_offset(f"GMT{offset}")),
         )
+
+
+def earliest_two_digit_year() -> int:
+    return datetime.now().year - _TWO_DIGIT_YEARS_BACK
 
 
 def time_zone(name: str) -> timedelta | str:

@@ -14,3 +14,7 @@ def call(name: str, *arguments: Any, options: FunctionOptions | None = None) -> 
 def cast(values: Any, target: pa.DataType) -> Any:
     """Raises ArrowInvalid where a value would change."""
     return call("cast", values, options=CastOptions.safe(target))
+
+
+def unchecked_cast(values: Any, target: pa.DataType) -> Any:
+    return call("cast", values, options=CastOptions.unsafe(target))

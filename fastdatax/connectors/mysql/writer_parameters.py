@@ -8,10 +8,9 @@ from enum import Enum
 
 from msgspec import Struct, structs
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.mysql.dialect import Declaration
 from fastdatax.connectors.mysql.types import DIALECT
-from fastdatax.connectors.sql.widening import INTEGER_RANGES
 from fastdatax.errors import ConfigError
 
 

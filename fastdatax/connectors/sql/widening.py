@@ -2,21 +2,7 @@
 
 from msgspec import structs
 
-from fastdatax.connectors.columns import Column, Kind
-
-_MAX_DECIMAL_DIGITS = 76
-
-# Narrowest first.
-INTEGER_RANGES = {
-    Kind.INT8: range(-(2**7), 2**7),
-    Kind.UINT8: range(2**8),
-    Kind.INT16: range(-(2**15), 2**15),
-    Kind.UINT16: range(2**16),
-    Kind.INT32: range(-(2**31), 2**31),
-    Kind.UINT32: range(2**32),
-    Kind.INT64: range(-(2**63), 2**63),
-    Kind.UINT64: range(2**64),
-}
+from fastdatax.connectors.columns import INTEGER_RANGES, MOST_DECIMAL_DIGITS, Column, Kind
 
 
 def widen(first: Column, second: Column) -> Column | None:
@@ -52,7 +38,7 @@ def _widen_kind(first: Column, second: Column) -> Column | None:
     scale = max(first.scale, second.scale)
     if kinds <= {Kind.DECIMAL, *INTEGER_RANGES}:
         precision = max(_whole_digits(first), _whole_digits(second)) + scale
-        if precision > _MAX_DECIMAL_DIGITS:
+        if precision > MOST_DECIMAL_DIGITS:
             return None
         return structs.replace(first, kind=Kind.DECIMAL, precision=precision, scale=scale)
     if kinds == {Kind.FLOAT32, Kind.FLOAT64}:

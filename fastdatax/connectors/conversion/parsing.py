@@ -1,0 +1,146 @@
+"""Reads dates and times from whole columns of text. All of a text must match, and no field rolls over."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyarrow._compute import ExtractRegexOptions, PadOptions, ReplaceSubstringOptions, SliceOptions
+
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.conversion import clocks
+from fastdatax.connectors.conversion.clocks import DAY, SECOND, Zone
+from fastdatax.connectors.conversion.printing import ISO_DATE, ISO_DATETIME, ISO_TIME
+from fastdatax.connectors.conversion.rows import Faults, either, keep, matches
+from fastdatax.connectors.java_time import DatePattern, earliest_two_digit_year
+from fastdatax.connectors.kernels import call, cast
+
+# The groups have the names that `DatePattern.regex` gives them.
+_SECONDS = r"(?::(?P<s>\d\d?)(?:\.(?P<S>\d{1,6})0*)?)?"
+_ISO_MOMENT = (
+    r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)"
+    rf"(?:[ T](?P<H>\d\d?):(?P<m>\d\d?){_SECONDS} ?(?P<Z>Z|[+-]\d\d(?::?[0-5]\d){{0,2}})?)?"
+)
+_ISO_DURATION = rf"(?P<minus>-?)(?P<hours>\d{{1,9}}):(?P<m>\d\d?){_SECONDS}"
+_NO_SUCH_TIME = "there is no such date or time"
+
+Fields = dict[str, Any]
+
+
+def parse_moments(
+    texts: Any, formats: ColumnFormats, zone: Zone, faults: Faults, *, as_instants: bool
+) -> Any:
+    """Microseconds of instants or of wall clocks. `zone` bridges the two, for text that is the other."""
+
+    def moments(fields: Fields, found: Faults) -> Any:
+        local = call("add", call("multiply", _days(fields, found), DAY), _time_of_day(fields, found))
+        offsets = fields.get("Z")
+        if offsets is None:
+            return clocks.instants(local, zone, found) if as_instants else local
+        has_offset = call("not_equal", offsets, "")
+        moments = call("subtract", local, _offset(offsets, found))
+        is_ready = has_offset if as_instants else call("invert", has_offset)
+        bridge = clocks.instants if as_instants else clocks.wall_clocks
+        return either(moments, is_ready, lambda ready, _: ready, lambda rest, f: bridge(rest, zone, f), found)
+
+    patterns = (formats.datetime_format, formats.date_format, *formats.extra_formats)
+    # ISO's expression covers the default patterns, so it takes their place in the order.
+    regexes = [
+        _ISO_MOMENT if each in (ISO_DATE, ISO_DATETIME) else DatePattern(each).regex() for each in patterns
+    ]
+    return _first_match(texts, list(dict.fromkeys([*regexes, _ISO_MOMENT])), moments, faults)
+
+
+def parse_durations(texts: Any, formats: ColumnFormats, faults: Faults) -> Any:
+    def durations(fields: Fields, found: Faults) -> Any:
+        length = _time_of_day(fields, found)
+        if "hours" not in fields:
+            return length
+        length = call("add", length, call("multiply", _number(fields["hours"]), 3600 * SECOND))
+        return call("if_else", call("equal", fields["minus"], "-"), call("negate", length), length)
+
+    own = [] if formats.time_format == ISO_TIME else [DatePattern(formats.time_format).regex()]
+    return _first_match(texts, [*own, _ISO_DURATION], durations, faults)
+
+
+def _first_match(
+    texts: Any, regexes: Sequence[str], build: Callable[[Fields, Faults], Any], faults: Faults
+) -> Any:
+    if not regexes:
+        reason = "it is neither in ISO 8601 form, to the microsecond, nor in a format of common.column"
+        return keep(pa.nulls(len(texts), pa.int64()), call("is_null", texts), faults, reason)
+    whole = f"^ *(?:{regexes[0]}) *$"
+
+    def matching(texts: Any, found: Faults) -> Any:
+        groups = call("extract_regex", texts, options=ExtractRegexOptions(whole))
+        fields = dict(zip(groups.type.names, groups.flatten(), strict=True))
+        zeros = call("multiply", cast(call("binary_length", texts), pa.int64()), 0)
+        return build({**fields, "zeros": zeros}, found)
+
+    return either(
+        texts,
+        matches(texts, whole),
+        matching,
+        lambda rest, f: _first_match(rest, regexes[1:], build, f),
+        faults,
+    )
+
+
+def _days(fields: Fields, faults: Faults) -> Any:
+    year, month, day = _field(fields, "y", 1970), _field(fields, "M", 1), _field(fields, "d", 1)
+    if "yy" in fields:
+        earliest = earliest_two_digit_year()
+        year = call("add", _number(fields["yy"]), earliest - earliest % 100)
+        year = call("if_else", call("less", year, earliest), call("add", year, 100), year)
+    months = call("add", call("multiply", year, 12), month)
+    days = call("add", _first_day(months), call("subtract", day, 1))
+    in_month = call("and", call("greater", day, 0), call("less", days, _first_day(call("add", months, 1))))
+    in_year = call("and", call("greater", month, 0), call("less_equal", month, 12))
+    return keep(days, call("and", in_month, in_year), faults, _NO_SUCH_TIME)
+
+
+def _first_day(months: Any) -> Any:
+    """Of year * 12 + month. Years start in March here, and 400 early so that no division is negative."""
+    months = call("add", months, 400 * 12 - 3)
+    years = call("divide", months, 12)
+    month = call("subtract", months, call("multiply", years, 12))
+    days = call("divide", call("add", call("multiply", month, 153), 2), 5)
+    for factor, period in ((365, 1), (1, 4), (-1, 100), (1, 400)):
+        days = call("add", days, call("multiply", call("divide", years, period), factor))
+    return call("subtract", days, 719468 + 146097)
+
+
+def _time_of_day(fields: Fields, faults: Faults) -> Any:
+    total = fields["zeros"]
+    if "h" in fields and "H" not in fields:
+        hour = _number(fields["h"])
+        fields = {**fields, "H": call("if_else", call("equal", hour, 12), "0", fields["h"])}
+        total = keep(total, call("less_equal", hour, 12), faults, _NO_SUCH_TIME)
+    for name, limit in (("H", 24), ("m", 60), ("s", 60)):
+        part = _field(fields, name, 0)
+        part = keep(part, call("less", part, limit), faults, _NO_SUCH_TIME)
+        total = call("add", call("multiply", total, 60), part)
+    total = call("multiply", total, SECOND)
+    return call("add", total, _number(_filled(fields["S"], 6))) if "S" in fields else total
+
+
+def _offset(texts: Any, faults: Faults) -> Any:
+    digits = _filled(call("replace_substring_regex", texts, options=ReplaceSubstringOptions(r"\D", "")), 6)
+    total = None
+    for start in (0, 2, 4):
+        part = _number(call("utf8_slice_codeunits", digits, options=SliceOptions(start, start + 2)))
+        total = part if total is None else call("add", call("multiply", total, 60), part)
+    total = call("multiply", total, SECOND)
+    total = keep(total, call("less", total, DAY), faults, _NO_SUCH_TIME)
+    return call("if_else", matches(texts, "-"), call("negate", total), total)
+
+
+def _field(fields: Fields, name: str, default: int) -> Any:
+    return _number(fields[name]) if name in fields else call("add", fields["zeros"], default)
+
+
+def _number(digits: Any) -> Any:
+    return cast(call("ascii_lpad", digits, options=PadOptions(1, "0")), pa.int64())
+
+
+def _filled(digits: Any, width: int) -> Any:
+    return call("ascii_rpad", digits, options=PadOptions(width, "0"))

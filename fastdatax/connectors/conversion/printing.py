@@ -1,0 +1,86 @@
+"""Prints whole columns as text, without losing a digit."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyarrow._compute import JoinOptions, PadOptions, ReplaceSliceOptions, ReplaceSubstringOptions
+
+from fastdatax.connectors.conversion.clocks import DAY, SECOND
+from fastdatax.connectors.conversion.numbers import OUT_OF_RANGE
+from fastdatax.connectors.conversion.rows import Faults, either, keep
+from fastdatax.connectors.java_time import DatePattern
+from fastdatax.connectors.kernels import call, cast
+
+ISO_DATE, ISO_DATETIME, ISO_TIME = "yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "HH:mm:ss"
+
+_HOUR = 3600 * SECOND
+_FIRST_DAY, _LAST_DAY = -12687428, 11248737  # the years that Arrow prints: -32767 to 32767
+
+
+def number_text(values: Any) -> Any:
+    if pa.types.is_floating(values.type):
+        texts = cast(values, pa.string())
+        if call("is_finite", values).false_count:
+            return _replace(_replace(texts, "nan", "NaN"), "inf", "Infinity")
+        return texts
+    return _decimal_text(values) if pa.types.is_decimal(values.type) else cast(values, pa.string())
+
+
+def clock_text(clocks: Any, pattern: str, faults: Faults) -> Any:
+    fits = call("and", call("greater_equal", clocks, _FIRST_DAY * DAY), call("less", clocks, _LAST_DAY * DAY))
+    clocks = keep(clocks, fits, faults, OUT_OF_RANGE)
+    moments = clocks.view(pa.timestamp("us"))
+    if pattern == ISO_DATE:
+        return cast(cast(moments, pa.date32()), pa.string())
+    if pattern == ISO_DATETIME:
+        return _replace(cast(moments, pa.string()), ".000000", "")
+    import polars as pl
+
+    return cast(pl.Series(moments).dt.to_string(DatePattern(pattern).strftime()).to_arrow(), pa.string())
+
+
+def duration_text(microseconds: Any, pattern: str, faults: Faults) -> Any:
+    """What is not a time of day has no other form than hours, minutes and seconds."""
+    if pattern == ISO_TIME:
+        return _hours_text(microseconds, faults)
+    in_day = call("and", call("greater_equal", microseconds, 0), call("less", microseconds, DAY))
+    return either(
+        microseconds, in_day, lambda times, found: clock_text(times, pattern, found), _hours_text, faults
+    )
+
+
+def _hours_text(microseconds: Any, _: Faults) -> Any:
+    hours = call("divide", microseconds, _HOUR)
+    rest = call("abs", call("subtract", microseconds, call("multiply", hours, _HOUR)))
+    clock = cast(rest.view(pa.time64("us")), pa.string())
+    after_hours = call("binary_replace_slice", clock, options=ReplaceSliceOptions(0, 2, ""))
+    text = _join(_zero_padded(cast(call("abs", hours), pa.string()), 2), _replace(after_hours, ".000000", ""))
+    return _signed(text, call("less", microseconds, 0))
+
+
+def _decimal_text(values: Any) -> Any:
+    """Arrow's own text has an exponent for small values, so the point is set into the unscaled digits."""
+    scale = values.type.scale
+    if scale <= 6:
+        return cast(values, pa.string())
+    decimal = pa.decimal128 if pa.types.is_decimal128(values.type) else pa.decimal256
+    signed = cast(values.view(decimal(values.type.precision, 0)), pa.string())
+    digits = _zero_padded(_replace(signed, "-", ""), scale + 1)
+    pointed = call("binary_replace_slice", digits, options=ReplaceSliceOptions(-scale, -scale, "."))
+    return _signed(pointed, call("less", call("sign", values), 0))
+
+
+def _signed(text: Any, negative: Any) -> Any:
+    return call("if_else", negative, _join("-", text), text)
+
+
+def _zero_padded(text: Any, width: int) -> Any:
+    return call("ascii_lpad", text, options=PadOptions(width, "0"))
+
+
+def _replace(text: Any, old: str, new: str) -> Any:
+    return call("replace_substring", text, options=ReplaceSubstringOptions(old, new))
+
+
+def _join(*parts: Any) -> Any:
+    return call("binary_join_element_wise", *parts, "", options=JoinOptions())

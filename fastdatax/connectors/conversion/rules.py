@@ -1,0 +1,65 @@
+"""Which kind of value can go into which kind of column, and by what rule. Imports no pyarrow."""
+
+from enum import Enum
+
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.errors import ConfigError
+
+
+class Rule(Enum):
+    SAME = "same"
+    FLAG = "flag"  # 0 and 1 only
+    WHOLE = "whole"  # no fraction, and in range
+    NEAREST = "near"  # the nearest float, unless that is infinite or zero and the value is not
+    ROUND = "round"  # to the declared scale, half away from zero
+    PRINT = "print"
+    PARSE = "parse"
+    ENCODE = "encode"  # printed, then in common.column.encoding
+    DECODE = "decode"
+    EPOCH = "epoch"  # milliseconds since 1970
+    CLOCK = "clock"  # the same wall clock; a date is its midnight
+    ZONE = "zone"  # between an instant and the wall clock of common.column.timeZone
+
+
+# A row is a source and a column is a target. A dash refuses the job.
+TABLE = """
+          bool   integer  float  decimal  number  text    bytes   date   datetime  instant  duration
+bool      same   whole    near   round    print   print   encode  -      -         -        -
+integer   flag   whole    near   round    print   print   encode  epoch  epoch     epoch    -
+float     flag   whole    near   round    print   print   encode  -      -         -        -
+decimal   flag   whole    near   round    print   print   encode  -      -         -        -
+number    flag   whole    near   round    same    same    encode  -      -         -        -
+text      parse  whole    near   round    parse   same    encode  parse  parse     parse    parse
+bytes     -      -        -      -        -       decode  same    -      -         -        -
+date      -      -        -      -        -       print   encode  same   clock     zone     -
+datetime  -      -        -      -        -       print   encode  clock  same      zone     -
+instant   -      -        -      -        -       print   encode  zone   zone      same     -
+duration  -      -        -      -        -       print   encode  -      -         -        same
+"""
+
+FLOATS = (Kind.FLOAT32, Kind.FLOAT64)
+_GROUPS = {**dict.fromkeys(INTEGER_RANGES, "integer"), **dict.fromkeys(FLOATS, "float")}
+_TARGETS, *_ROWS = (line.split() for line in TABLE.strip().splitlines())
+_CELLS = {(row[0], target): cell for row in _ROWS for target, cell in zip(_TARGETS, row[1:], strict=True)}
+
+
+def rule(source: Kind, target: Kind) -> Rule | None:
+    """None if no value could arrive. OPAQUE has no rules: it is for the connector that knows it."""
+    cell = _CELLS.get((_GROUPS.get(source, source.value), _GROUPS.get(target, target.value)), "-")
+    return None if cell == "-" else Rule(cell)
+
+
+def best_form(source: Column, target: Column) -> Column:
+    """`source` in the form, of those that its reader offers, that loses least on the way into `target`.
+
+    Raises ConfigError if none of its values could arrive.
+    """
+    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT:
+        source = source.preferring(Kind.DATETIME)  # a MySQL TIMESTAMP keeps its session's wall clock
+    if rule(source.kind, target.kind) is None:
+        raise ConfigError(
+            f"Source column {source.name} ({source.native_type or source.kind.value}) "
+            f"cannot go into column {target.name} ({target.native_type or target.kind.value})",
+            "Columns are paired by position: check their order, or convert the value in the reader.",
+        )
+    return source.preferring(Kind.NUMBER) if target.kind is Kind.NUMBER else source
