@@ -3,14 +3,18 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 
 import psutil
 
-from tests.jobs import COMMAND
+from tests.jobs import COMMAND, connector
+
+ROUNDS = 3
 
 
 @dataclass
@@ -44,6 +48,21 @@ class Series:
     @property
     def cpu_seconds(self):
         return median(self.cpu)
+
+
+def side_by_side(benchmark, command, before_each, rounds=ROUNDS):
+    """Each round runs the rivals in `before_each`, then the command."""
+    ours = Series()
+    benchmark.pedantic(lambda: ours.process(*command), setup=before_each, rounds=rounds)
+    return ours
+
+
+def peer_command(name, *arguments):
+    return [sys.executable, Path(__file__).with_name(f"peer_{name}.py"), *map(str, arguments)]
+
+
+def parquet_writer(folder):
+    return connector("parquetwriter", path=str(folder / "out"), fileName="orders", writeMode="truncate")
 
 
 def job_command(folder, definition, *flags, name="job"):

@@ -1,4 +1,4 @@
-"""Usage: connectorx_peer.py URL ROWS [PARQUET_FILE]. Reads the orders table on two connections."""
+"""Usage: peer_connectorx.py URL ROWS [PARQUET_FILE]. Reads the orders table on two connections."""
 
 import sys
 

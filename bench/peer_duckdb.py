@@ -1,0 +1,24 @@
+"""Usage: peer_duckdb.py SOURCE_URL TARGET. Copies orders to a Parquet file, or to `copied` at a URL."""
+
+import sys
+from importlib.resources import files
+
+import duckdb
+
+source, target = sys.argv[1:]
+connection = duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False})
+
+
+def attach(url, name):
+    kind = "mysql" if url.startswith("mysql") else "postgres"
+    extension = files(f"duckdb_extension_{kind}_scanner") / f"extensions/v{duckdb.__version__}"
+    connection.execute(f"LOAD '{extension}/{kind}_scanner.duckdb_extension'")
+    connection.execute(f"ATTACH '{url}' AS {name} (TYPE {kind})")
+
+
+attach(source, "source")
+if target.endswith(".parquet"):
+    connection.execute(f"COPY source.orders TO '{target}'")
+else:
+    attach(target, "target")
+    connection.execute("INSERT INTO target.copied SELECT * FROM source.orders")
