@@ -25,6 +25,10 @@ _REMEDIES = {
     "42501": "Grant the account that privilege.",
     "42601": 'A name that is a reserved word needs "double quotes".',
 }
+_ROW_SECURITY_REMEDY = (
+    "Use an account with BYPASSRLS. To read only the rows that the policy shows, "
+    'put "SET row_security = on" in the reader\'s `session`.'
+)
 _TYPE_NAMES = """
 SELECT t.oid, CASE n.nspname WHEN 'pg_catalog' THEN '' ELSE n.nspname || '.' END || t.typname
 FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace
@@ -88,6 +92,12 @@ def describe_query(connection: Connection, sql: str) -> tuple[Column, ...]:
         to_column((result.fname(at) or b"").decode(), names[result.ftype(at)], result.fmod(at), money_scale)
         for at in positions
     )
+
+
+def remedy_for(error: psycopg.Error) -> str:
+    if "row-level security" in str(error):
+        return _ROW_SECURITY_REMEDY
+    return _REMEDIES.get(error.sqlstate or "", "")
 
 
 def _result(connection: Connection) -> PGresult:
@@ -154,4 +164,4 @@ class PostgresqlDialect(Dialect):
         except psycopg.Error as error:
             if is_lost(error):
                 raise ConnectError(f"The connection to {self.resource} ended: {describe(error)}") from None
-            raise ConfigError(describe(error), _REMEDIES.get(error.sqlstate or "", "")) from None
+            raise ConfigError(describe(error), remedy_for(error)) from None
