@@ -3,9 +3,10 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
+from decoding cimport load, multiply_add, negate
+
 cdef enum:
     FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
-    SLACK = 16  # bytes past the end of a value that `copy_is_ascii` may read and write
 
 cdef enum Verdict:
     GOOD
@@ -16,12 +17,6 @@ cdef enum Verdict:
     NOT_A_TIME
     NOT_A_NUMBER
     TOO_MANY_DIGITS
-
-
-cdef inline uint64_t load(const uint8_t* source, size_t size) noexcept nogil:
-    cdef uint64_t value = 0
-    memcpy(&value, source, size)
-    return value
 
 
 cdef inline bint is_null(const uint8_t* row, size_t index) noexcept nogil:
@@ -58,51 +53,6 @@ cdef inline void join_payloads(uint8_t* first, size_t count, size_t last_size) n
             first + 4 + index * (FULL_PACKET + 4),
             last_size if index == count - 1 else <size_t>FULL_PACKET,
         )
-
-
-cdef inline bint copy_is_ascii(uint8_t* target, const uint8_t* source, size_t size) noexcept nogil:
-    # Whole blocks cost less than memcpy's dispatch on the short values that fill most tables.
-    cdef const uint8_t* high_bits = <const uint8_t*>(
-        b"\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
-    )
-    cdef uint64_t seen = 0
-    while size > 16:
-        seen |= load(source, 8) | load(source + 8, 8)
-        memcpy(target, source, 16)
-        source += 16
-        target += 16
-        size -= 16
-    seen &= load(high_bits, 8)
-    seen |= load(source, 8) & load(high_bits + 16 - size, 8)
-    seen |= load(source + 8, 8) & load(high_bits + 24 - size, 8)
-    memcpy(target, source, 16)
-    return seen == 0
-
-
-cdef inline bint is_utf8(const uint8_t* text, size_t size) noexcept nogil:
-    cdef const uint8_t* end = text + size
-    cdef uint8_t lead
-    while text < end:
-        lead = text[0]
-        if lead < 0x80:
-            text += 8 if end - text >= 8 and not load(text, 8) & 0x8080808080808080ULL else 1
-        elif lead < 0xC2 or lead > 0xF4 or end - text < 2 or text[1] & 0xC0 != 0x80:
-            return False
-        elif lead < 0xE0:
-            text += 2
-        elif end - text < 3 or text[2] & 0xC0 != 0x80:
-            return False
-        elif lead < 0xF0:
-            if (lead == 0xE0 and text[1] < 0xA0) or (lead == 0xED and text[1] > 0x9F):
-                return False  # overlong, or a surrogate
-            text += 3
-        elif end - text < 4 or text[3] & 0xC0 != 0x80:
-            return False
-        elif (lead == 0xF0 and text[1] < 0x90) or (lead == 0xF4 and text[1] > 0x8F):
-            return False  # overlong, or past U+10FFFF
-        else:
-            text += 4
-    return True
 
 
 cdef inline bint is_zero(const uint8_t* cell, size_t size) noexcept nogil:
@@ -189,7 +139,7 @@ cdef inline Verdict parse_any_decimal(
 ) noexcept nogil:
     cdef uint32_t[8] limbs
     cdef Py_ssize_t index, first = 0, point = size
-    cdef uint64_t chunk = 0, factor = 1, carry = 1
+    cdef uint64_t chunk = 0, factor = 1
     for index in range(size):
         if text[index] == c"." and point == size:
             point = index
@@ -214,20 +164,9 @@ cdef inline Verdict parse_any_decimal(
                 chunk, factor = 0, 1
     multiply_add(limbs, factor, chunk)
     if negative:
-        for index in range(8):
-            carry += <uint32_t>~limbs[index]
-            limbs[index] = <uint32_t>carry
-            carry >>= 32
+        negate(limbs)
     memcpy(words, limbs, 32)
     return GOOD
-
-
-cdef inline void multiply_add(uint32_t* limbs, uint64_t factor, uint64_t carry) noexcept nogil:
-    cdef int index
-    for index in range(8):
-        carry += limbs[index] * factor
-        limbs[index] = <uint32_t>carry
-        carry >>= 32
 
 
 cdef inline Verdict parse_bits(

@@ -97,7 +97,7 @@ cdef inline Verdict to_decimal(
         for index in range(number.count - 1):
             value = value * 10000 + load16(number.groups + 2 * index)
         value = value * last_base + last
-        for index in range(zeros):
+        for _ in range(zeros):
             value *= 10
         words[0] = -value if number.sign else value
         words[1] = words[2] = words[3] = <uint64_t>(<int64_t>words[0] >> 63)
@@ -106,7 +106,7 @@ cdef inline Verdict to_decimal(
     for index in range(number.count - 1):
         multiply_add(limbs, 10000, load16(number.groups + 2 * index))
     multiply_add(limbs, last_base, last)
-    for index in range(zeros):
+    for _ in range(zeros):
         multiply_add(limbs, 10, 0)
     if number.sign:
         negate(limbs)

@@ -11,6 +11,7 @@ from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.mysql.reader_layout import Layout
 from fastdatax.connectors.mysql.reader_rejects import readable
 from fastdatax.connectors.mysql.wire import malformed, raise_server_error
+from fastdatax.connectors.sql.batches import batch_from_views
 from fastdatax.native.mysql_decoder import RowDecoder, Stop
 
 
@@ -53,11 +54,7 @@ class Result:
         decoder = self._decoder
         if decoder.zero_dates:
             self._context.tally("zero_dates_as_null", decoder.zero_dates)
-        arrays = []
-        for field, views in zip(self.schema, decoder.batch_buffers(), strict=True):
-            buffers = [None if view is None else pa.py_buffer(view) for view in views]
-            arrays.append(pa.Array.from_buffers(field.type, decoder.rows, buffers))
-        return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+        return batch_from_views(self.schema, decoder.rows, decoder.batch_buffers())
 
     def _reject(self) -> None:
         position, fault, cells = self._decoder.rejection()
