@@ -1,5 +1,6 @@
 """Logs in to MySQL and MariaDB, and runs small statements."""
 
+import socket
 import ssl
 from collections.abc import Iterable
 from functools import cache
@@ -30,7 +31,14 @@ _LOGIN_REMEDIES = {
     ER.USER_LIMIT_REACHED: "Lower job.setting.speed.channel, or raise the account's limit.",
     _ER_SECURE_TRANSPORT_REQUIRED: "Put sslMode=REQUIRED in jdbcUrl.",
 }
-_LOST = {0, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN, 1927}  # 1927: killed, on MariaDB
+_LOST = {
+    *(0, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN),
+    *(ER.NET_READ_ERROR, ER.NET_READ_INTERRUPTED, ER.NET_ERROR_ON_WRITE, ER.NET_WRITE_INTERRUPTED),
+    1927,  # killed, on MariaDB
+    4031,  # idle for too long, on MySQL
+}
+# Keeps a firewall from forgetting an idle connection, and notices a vanished server within two minutes.
+_KEEPALIVE = {socket.TCP_KEEPIDLE: 60, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 6}
 
 
 class Connection(_Driver):  # type: ignore[misc]
@@ -55,6 +63,8 @@ class Connection(_Driver):  # type: ignore[misc]
         )
         self._read_timeout = self._write_timeout = self._current_timeout = url.socket_seconds
         self._sock.settimeout(url.socket_seconds)
+        for option, value in _KEEPALIVE.items():
+            self._sock.setsockopt(socket.IPPROTO_TCP, option, value)
 
     @property
     def is_mariadb(self) -> bool:
@@ -103,6 +113,8 @@ def connect(url: MysqlUrl, session: Iterable[str] = ()) -> Connection:
             connection.autocommit(True)
         except pymysql.Error as error:
             connection.close()
+            if is_lost(error):
+                raise ConnectError(ended(connection, error)) from None
             raise ConfigError(
                 f"The session statement {statement!r} failed: {describe(error)}",
                 "Correct it in `session`, or in jdbcUrl's sessionVariables.",
@@ -119,6 +131,10 @@ def describe(error: pymysql.Error) -> str:
     if error_code(error) > 0:
         return f"{error.args[1]} (error {error.args[0]})"
     return "the connection is closed" if error_code(error) == 0 else str(error)
+
+
+def ended(connection: Connection, error: pymysql.Error) -> str:
+    return f"The connection to {connection.address} ended: {describe(error)}"
 
 
 def is_lost(error: pymysql.Error) -> bool:

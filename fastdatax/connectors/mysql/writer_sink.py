@@ -12,10 +12,10 @@ from pymysql.constants import COMMAND, ER
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
-from fastdatax.connectors.mysql.connection import describe, error_code, is_lost
+from fastdatax.connectors.mysql.connection import describe, ended, error_code, is_lost
 from fastdatax.connectors.mysql.dialect import open_connection
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
-from fastdatax.connectors.mysql.writer_arrays import bound_array, stray_numerals
+from fastdatax.connectors.mysql.writer_arrays import BoundArrays
 from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classify, first_change
 from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
 from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
@@ -122,6 +122,7 @@ class MysqlSink:
                 f"Cannot set up the session at {connection.address}: {describe(error)}"
             ) from None
         self._undoes_statements = self.loses_all_with_connection and session.checks_each_row
+        self._arrays = BoundArrays(plan, self._settings.extra)
         self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
         self._packet_bytes = session.max_allowed_packet - 1
         rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
@@ -129,18 +130,12 @@ class MysqlSink:
 
     def _encode(self, rows: pa.RecordBatch) -> dict[int, str]:
         bindings = self._plan.bindings
-        arrays = [bound_array(rows, binding) for binding in bindings]
-        faults = self._encoder.encode(arrays)
-        for index, binding in enumerate(bindings):
-            if binding.members is not None:
-                faults |= dict.fromkeys(
-                    stray_numerals(arrays[index], binding.members), (index, "has no such member")
-                )
+        arrays, misfits = self._arrays.convert(rows)
         reasons = {}
-        for row, (index, fault) in faults.items():
+        for row, (index, fault) in self._encoder.encode(arrays).items():
             name = self._target.columns[bindings[index].position].name
             reasons[row] = f"Column {name}, {self._facts.declarations[name].type[:40]}, {fault}"
-        return reasons
+        return reasons | misfits
 
     def _send(self, total: int) -> tuple[dict[int, str], int]:
         """Runs the encoded rows. Returns why some were refused, and how many INSERT IGNORE left out."""
@@ -229,7 +224,5 @@ class MysqlSink:
 
     def _translated(self, error: pymysql.Error, first_row: int = 0) -> Exception:
         if is_lost(error):
-            return LostConnectionError(
-                f"The connection to {self._connection.address} ended: {describe(error)}"
-            )
+            return LostConnectionError(ended(self._connection, error))
         return classify(error, self._target.table, first_row)
