@@ -7,19 +7,16 @@ from libc.string cimport memcpy
 
 from mysql_encoder_cells cimport (
     AS_BLOB, AS_DATE, AS_DATETIME, AS_DECIMAL, AS_INTEGER, AS_REAL, AS_TEXT, AS_TIME, BOOL, BYTES, CELL_ROOM,
-    DAYS, DURATION, FRACTION, MALFORMED, MISSING, NOT_A_NUMBER, NOT_FINITE, NOT_UTF8, OUT_OF_RANGE, REAL,
-    SCALED, SENT, SIGNED, STRING, TICKS, TIME_OF_DAY, TOO_LONG, UNSIGNED, WIRE_DATE, WIRE_DATETIME, WIRE_TIME,
-    ZERO_DATE, Result, Slot, encode_cell,
+    DAYS, DURATION, MALFORMED, MISSING, NOT_FINITE, OUT_OF_RANGE, REAL, SCALED, SENT, SIGNED, STRING, TICKS,
+    TIME_OF_DAY, TOO_LONG, UNSIGNED, WIRE_DATE, WIRE_DATETIME, WIRE_TIME, ZERO_DATE, Result, Slot,
+    encode_cell,
 )
 
 _FAULTS = {
     MISSING: "cannot be NULL",
-    NOT_A_NUMBER: "takes numbers only",
     NOT_FINITE: "cannot hold NaN or infinity",
-    FRACTION: "cannot hold a fraction",
     OUT_OF_RANGE: "cannot hold a value in that range",
     TOO_LONG: "is too short for the value",
-    NOT_UTF8: "takes text, and the bytes are not UTF-8",
     TIME_OF_DAY: "cannot hold a time of day",
     MALFORMED: "got a malformed value",
 }
@@ -36,13 +33,13 @@ _LAYOUTS = {
 _DATES = (DAYS, TICKS, WIRE_DATE, WIRE_DATETIME)
 # A Form's value: form, MySQL's type code, the layouts that it is made from
 _FORMS = {
-    "integer": (AS_INTEGER, 0x08, (BOOL, SIGNED, UNSIGNED, REAL, SCALED, STRING)),
+    "integer": (AS_INTEGER, 0x08, (BOOL, SIGNED, UNSIGNED)),
     "decimal": (AS_DECIMAL, 0xF6, (SCALED, STRING)),
     "real": (AS_REAL, 0x05, (REAL,)),
-    "text": (AS_TEXT, 0xFD, (BOOL, SCALED, STRING, BYTES, DURATION, WIRE_TIME, *_DATES)),
-    "blob": (AS_BLOB, 0xFB, (STRING, BYTES)),
-    "date": (AS_DATE, 0x0A, (SIGNED, *_DATES)),
-    "datetime": (AS_DATETIME, 0x0C, (SIGNED, *_DATES)),
+    "text": (AS_TEXT, 0xFD, (STRING, WIRE_DATE, WIRE_DATETIME, WIRE_TIME)),
+    "blob": (AS_BLOB, 0xFB, (BYTES,)),
+    "date": (AS_DATE, 0x0A, _DATES),
+    "datetime": (AS_DATETIME, 0x0C, _DATES),
     "time": (AS_TIME, 0x0B, (DURATION, WIRE_TIME)),
 }
 
@@ -90,14 +87,14 @@ cdef class RowEncoder:
             slot.form, type_code, layouts = _FORMS[parameter.form.value]
             if slot.layout not in layouts:
                 raise ValueError(f"{name} cannot be sent as {parameter.form.value}")
-            if not (0 <= source.scale <= 76 and 0 <= parameter.scale <= 76 and abs(parameter.shift) < 10**11):
+            if not (0 <= source.scale <= 76 and abs(parameter.shift) < 10**11):
                 raise ValueError("a scale or shift is out of range")
             if slot.layout == SCALED and source.precision > 38:
                 slot.width = 32
-            slot.source_scale, slot.scale, slot.shift = source.scale, parameter.scale, parameter.shift
+            slot.source_scale, slot.shift = source.scale, parameter.shift
             slot.is_unsigned, slot.is_year = parameter.unsigned, parameter.year
             slot.required, slot.most_characters = parameter.required, parameter.most_characters or INT64_MAX
-            slot.empty_as_null, slot.zero_as_null = parameter.empty_as_null, parameter.zero_as_null
+            slot.zero_as_null = parameter.zero_as_null
             slot.epoch_is_zero_date = source.zero_as_epoch
             types += bytes([type_code, 0x80 if slot.is_unsigned else 0])
         self.types = bytes(types)
@@ -182,7 +179,7 @@ cdef class RowEncoder:
             size = string_bytes(slot, rows)
             if size < 0:
                 raise ValueError("an array's offsets are not valid")
-        return size + rows * (CELL_ROOM if slot.form == AS_DECIMAL or slot.layout == SCALED else 32)
+        return size + rows * (CELL_ROOM if slot.layout == SCALED else 32)
 
     cdef void encode_rows(
         self, int64_t rows, uint8_t* values, uint8_t* nulls, int64_t* row_ends, int32_t* faults

@@ -1,14 +1,12 @@
 # Checks and encodes one cell of an Arrow array, for mysql_encoder.
 
-from libc.math cimport fabs, floor, isfinite
+from libc.math cimport isfinite
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from mysql_cells cimport is_utf8
 from mysql_encoder_values cimport (
-    MOST_DIGITS, Moment, Number, count_characters, digit_at, parse_datetime, parse_number, parse_time,
-    put_arrow_decimal, put_clock_text, put_date_text, put_datetime, put_length, put_rounded, put_time,
-    set_clock, set_date,
+    MOST_DIGITS, Moment, count_characters, parse_datetime, parse_time, put_arrow_decimal, put_clock_text,
+    put_date_text, put_datetime, put_length, put_time, set_clock, set_date,
 )
 
 cdef enum Layout:
@@ -21,7 +19,7 @@ cdef enum Form:
 cdef enum Result:
     SENT, IS_NULL, ZERO_DATE
     # Faults.
-    MISSING, NOT_A_NUMBER, NOT_FINITE, FRACTION, OUT_OF_RANGE, TOO_LONG, NOT_UTF8, TIME_OF_DAY, MALFORMED
+    MISSING, NOT_FINITE, OUT_OF_RANGE, TOO_LONG, TIME_OF_DAY, MALFORMED
 
 cdef enum:
     CELL_ROOM = MOST_DIGITS + 15  # the most that a decimal takes
@@ -30,8 +28,8 @@ cdef enum:
 cdef struct Slot:
     Layout layout
     Form form
-    int width, source_scale, scale
-    bint is_unsigned, is_year, required, empty_as_null, zero_as_null, epoch_is_zero_date
+    int width, source_scale
+    bint is_unsigned, is_year, required, zero_as_null, epoch_is_zero_date
     int64_t most_characters, shift
     # The array being encoded.
     int64_t first, data_size
@@ -82,54 +80,17 @@ cdef inline Result put_integer(const Slot* slot, bint negative, uint64_t size, u
     return SENT
 
 
-cdef inline Result encode_real(const Slot* slot, double value, uint8_t** out) noexcept nogil:
+cdef inline Result encode_real(double value, uint8_t** out) noexcept nogil:
     if not isfinite(value):
         return NOT_FINITE
-    if slot.form == AS_REAL:
-        memcpy(out[0], &value, 8)
-        out[0] += 8
-        return SENT
-    if value != floor(value):
-        return FRACTION
-    if fabs(value) >= 18446744073709551616.0:
-        return OUT_OF_RANGE
-    return put_integer(slot, value < 0, <uint64_t>fabs(value), out)
-
-
-cdef inline Result encode_number(
-    const Slot* slot, const uint8_t* text, int64_t size, uint8_t** out
-) noexcept nogil:
-    cdef Number number
-    cdef uint64_t whole = 0, digit
-    cdef int64_t i
-    cdef uint8_t* start = out[0]
-    if not parse_number(text, size, &number):
-        return NOT_A_NUMBER
-    if max(number.point, 1) + slot.scale >= MOST_DIGITS:
-        return OUT_OF_RANGE
-    if slot.form == AS_DECIMAL:
-        out[0] = put_rounded(start + 1, &number, slot.scale)
-        start[0] = out[0] - start - 1
-        return SENT
-    if number.significant > number.point:
-        return FRACTION
-    for i in range(number.point):
-        digit = digit_at(&number, i) - c'0'
-        if whole > (UINT64_MAX - digit) // 10:
-            return OUT_OF_RANGE
-        whole = whole * 10 + digit
-    return put_integer(slot, number.negative, whole, out)
+    memcpy(out[0], &value, 8)
+    out[0] += 8
+    return SENT
 
 
 cdef inline Result encode_string(
     const Slot* slot, const uint8_t* text, int64_t size, uint8_t** out
 ) noexcept nogil:
-    if not size and slot.empty_as_null:
-        return IS_NULL
-    if slot.form == AS_INTEGER or slot.form == AS_DECIMAL:
-        return encode_number(slot, text, size, out)
-    if slot.layout == BYTES and slot.form == AS_TEXT and not is_utf8(text, size):
-        return NOT_UTF8
     if size > slot.most_characters and count_characters(text, size) > slot.most_characters:
         return TOO_LONG
     out[0] = put_length(out[0], size)
@@ -160,10 +121,6 @@ cdef inline Result read_moment(
             return OUT_OF_RANGE
         set_clock(moment, -ticks if ticks < 0 else ticks)
         return SENT
-    if slot.layout == SIGNED:  # milliseconds, as DataX has it
-        if not -(INT64_MAX >> 11) < ticks < INT64_MAX >> 11:
-            return OUT_OF_RANGE
-        ticks *= 1000
     ticks += slot.shift
     days = ticks // day - (ticks % day < 0)
     set_clock(moment, ticks - days * day)
@@ -190,7 +147,7 @@ cdef inline Result encode_moment(
     elif slot.form == AS_TEXT:
         if not is_time:
             end = put_date_text(end, &moment)
-        if slot.layout != DAYS and slot.layout != WIRE_DATE:
+        if slot.layout != WIRE_DATE:
             end[0] = c' '
             end = put_clock_text(end + (not is_time), &moment, slot.source_scale)
         return encode_string(slot, text, end - text, out)
@@ -214,17 +171,12 @@ cdef inline Result encode_cell(const Slot* slot, int64_t index, uint8_t** out) n
     if slot.layout == STRING or slot.layout == BYTES:
         return encode_string(slot, cell, size, out)
     if slot.layout == REAL:
-        return encode_real(slot, load_real(slot, cell), out)
+        return encode_real(load_real(slot, cell), out)
     if slot.layout == SCALED:
         size = put_arrow_decimal(text, cell, slot.width, slot.source_scale) - text
         return encode_string(slot, text, size, out)
     if slot.layout == BOOL:
-        value = bit_at(slot.data, index)
-        if slot.form == AS_INTEGER:
-            return put_integer(slot, False, value, out)
-        if value:
-            return encode_string(slot, <const uint8_t*>b"true", 4, out)
-        return encode_string(slot, <const uint8_t*>b"false", 5, out)
+        return put_integer(slot, False, bit_at(slot.data, index), out)
     if slot.form == AS_INTEGER:
         value = load_integer(slot, cell)
         if slot.layout == SIGNED and value < 0:

@@ -7,14 +7,6 @@ cdef enum:
     MOST_DIGITS = 81  # more than a MySQL DECIMAL or an Arrow decimal256 has
 
 
-cdef struct Number:
-    # 0.digits * 10 ** point. The first digit is not 0, and digits past MOST_DIGITS are dropped.
-    bint negative
-    int64_t point
-    int64_t significant  # the position of the last digit that is not 0, dropped or not
-    uint8_t digits[MOST_DIGITS]
-
-
 cdef struct Moment:
     bint negative
     uint32_t year, month, day, hour, minute, second, microsecond
@@ -43,79 +35,6 @@ cdef inline int64_t count_characters(const uint8_t* text, int64_t size) noexcept
     for i in range(size):
         count += text[i] & 0xC0 != 0x80
     return count
-
-
-cdef inline bint parse_number(const uint8_t* text, int64_t size, Number* number) noexcept nogil:
-    cdef const uint8_t* end = text + size
-    cdef int64_t count = 0, exponent = 0
-    cdef bint any_digit = False, past_point = False, exponent_negative
-    while text < end and text[0] == c' ':
-        text += 1
-    while text < end and (end - 1)[0] == c' ':
-        end -= 1
-    number.negative = text < end and text[0] == c'-'
-    text += text < end and (text[0] == c'-' or text[0] == c'+')
-    number.point = number.significant = 0
-    while text < end:
-        if text[0] == c'.' and not past_point:
-            past_point = True
-        elif c'0' <= text[0] <= c'9':
-            any_digit = True
-            if count or text[0] != c'0':
-                if count < MOST_DIGITS:
-                    number.digits[count] = text[0]
-                count += 1
-                number.point += not past_point
-                if text[0] != c'0':
-                    number.significant = count
-            else:
-                number.point -= past_point
-        else:
-            break
-        text += 1
-    if text < end and text[0] | 0x20 == c'e':
-        text += 1
-        exponent_negative = text < end and text[0] == c'-'
-        text += text < end and (text[0] == c'-' or text[0] == c'+')
-        if text == end:
-            return False
-        while text < end and c'0' <= text[0] <= c'9':
-            exponent = min(exponent * 10 + text[0] - c'0', <int64_t>1 << 40)
-            text += 1
-        number.point += -exponent if exponent_negative else exponent
-    if not number.significant:
-        number.point = 0
-    return any_digit and text == end
-
-
-cdef inline uint8_t digit_at(const Number* number, int64_t position) noexcept nogil:
-    return number.digits[position] if 0 <= position < number.significant else c'0'
-
-
-cdef inline uint8_t* put_rounded(uint8_t* out, const Number* number, int scale) noexcept nogil:
-    """Rounds half away from zero, as the server would. `point + scale` must be under MOST_DIGITS."""
-    if number.negative:
-        out[0] = c'-'
-        out += 1
-    cdef int64_t i, whole = max(number.point, 1), size = whole + scale
-    for i in range(size):
-        out[i] = digit_at(number, number.point - whole + i)
-    if digit_at(number, number.point + scale) >= c'5':
-        i = size - 1
-        while i >= 0 and out[i] == c'9':
-            out[i] = c'0'
-            i -= 1
-        if i >= 0:
-            out[i] += 1
-        else:
-            out[size] = c'0'
-            out[0] = c'1'
-            whole += 1
-    if not scale:
-        return out + whole
-    memmove(out + whole + 1, out + whole, scale)
-    out[whole] = c'.'
-    return out + whole + 1 + scale
 
 
 cdef inline uint8_t* put_arrow_decimal(

@@ -60,6 +60,8 @@ class DatePattern:
                 parts.append(r"(?P<Z>Z|[+-]\d\d(?::?[0-5]\d)?)")
             elif self._carries_fraction(token):
                 parts.append(r"(?P<s>\d{1,2})(?:\.(?P<S>\d{1,6}))?")
+            elif token == "SSS" and following not in _STRFTIME:
+                parts.append(r"(?P<S>\d{3}(?:\d{3})?)")
             elif token in ("yy", "SSS") or following in _STRFTIME:
                 parts.append(rf"(?P<{token if token == 'yy' else token[0]}>\d{{{len(token)}}})")
             else:

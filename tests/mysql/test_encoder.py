@@ -10,9 +10,8 @@ import pyarrow as pa
 import pytest
 
 from fastdatax.connectors.arrow_types import arrow_type
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
-from fastdatax.connectors.sql.widening import INTEGER_RANGES
 from fastdatax.native.mysql_encoder import RowEncoder
 
 WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
@@ -91,16 +90,14 @@ def real_case(rng):
 
 
 def bool_case(rng):
-    if rng.random() < 0.5:
-        return parameter(Kind.BOOL, Form.INTEGER), lambda: rng.random() < 0.5, int
-    return parameter(Kind.BOOL, Form.TEXT), lambda: rng.random() < 0.5, lambda v: str(v).lower().encode()
+    return parameter(Kind.BOOL, Form.INTEGER), lambda: rng.random() < 0.5, int
 
 
 def decimal_case(rng):
     precision = rng.choice([1, 9, 18, 38, 39, 76])
     scale = rng.randint(0, precision)
     return (
-        parameter(Kind.DECIMAL, Form.TEXT, {"precision": precision, "scale": scale}),
+        parameter(Kind.DECIMAL, Form.DECIMAL, {"precision": precision, "scale": scale}),
         lambda: Decimal(rng.choice([1, -1]) * rng.randrange(10 ** rng.randint(0, precision))).scaleb(
             -scale, WIDE
         ),
@@ -184,66 +181,6 @@ def test_any_run_of_any_sliced_batch_decodes_to_its_values(seed):
             )
 
 
-def numerals(rng):
-    def digits():
-        return "".join(
-            rng.choices(rng.choice(["0123456789", "9", "0", "459"]), k=rng.choice([0, 1, 2, 5, 19, 30]))
-        )
-
-    texts = [str(edge + step) for edge in (2**63, -(2**63), 2**64) for step in (-1, 0, 1)]
-    for _ in range(600):
-        body = rng.choice([f"{digits()}0.{digits()}", f".{digits()}5", f"1{digits()}"])
-        texts.append(rng.choice(["", "-", "+"]) + body + rng.choice(["", "", f"e{rng.randint(-40, 15)}"]))
-    return texts
-
-
-@pytest.mark.parametrize("scale", [0, 1, 2, 30])
-def test_numbers_round_to_a_scale_half_away_from_zero(scale):
-    texts = numerals(random.Random(scale))
-    expected = [
-        format(WIDE.quantize(Decimal(text), Decimal(1).scaleb(-scale)), "f").encode() for text in texts
-    ]
-    assert sent(parameter(Kind.NUMBER, Form.DECIMAL, scale=scale), texts) == expected
-
-
-@pytest.mark.parametrize("unsigned", [False, True])
-def test_only_whole_numbers_become_integers(unsigned):
-    texts = numerals(random.Random(1))
-    as_integer = {"form": Form.INTEGER, "unsigned": unsigned}
-    assert sent(parameter(Kind.TEXT, **as_integer), texts) == [whole(Decimal(t), unsigned) for t in texts]
-    reals = [float(text) for text in texts]
-    assert sent(parameter(Kind.FLOAT64, **as_integer), reals) == [whole(real, unsigned) for real in reals]
-
-
-@pytest.mark.parametrize("form", [Form.INTEGER, Form.DECIMAL])
-def test_what_is_no_number_or_too_large_is_a_fault(form):
-    texts = [
-        "",
-        " ",
-        "-",
-        ".",
-        "1e",
-        "1e+",
-        "e1",
-        "1.2.3",
-        "1 2",
-        "0x10",
-        "nan",
-        "1\0",
-        "1e99",
-        "1e" + "9" * 30,
-    ]
-    assert sent(parameter(Kind.TEXT, form), [*texts, "9" * 200]) == [FAULT] * (len(texts) + 1)
-
-
-def test_bytes_become_text_only_if_python_would_decode_them():
-    rng = random.Random(0)
-    edges = b"a\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5\xff"
-    values = [bytes(rng.choices(edges, k=rng.randint(1, 4))) for _ in range(20000)]
-    expected = [value if value.decode(errors="ignore").encode() == value else FAULT for value in values]
-    assert sent(parameter(Kind.BYTES, Form.TEXT), values) == expected
-
-
 def opaque(native_type, form, scale=0, **settings):
     return parameter(
         Kind.OPAQUE, form, {"dialect": "mysql", "native_type": native_type, "scale": scale}, **settings
@@ -275,22 +212,20 @@ LONG_TIME = struct.pack("<BIBBBI", 1, 34, 22, 59, 59, 7)
             [LONG_TIME, LONG_TIME[:8], b"x"],
             [b"-838:59:59.000007", b"-838:59:59", FAULT],
         ),
-        (opaque("decimal", Form.DECIMAL, scale=2), [b"-1.50"], [b"-2"]),
+        (opaque("decimal", Form.DECIMAL, scale=2), [b"-1.50"], [b"-1.50"]),
         (
-            parameter(Kind.DATE, Form.TEXT),
+            parameter(Kind.DATE, Form.DATE),
             [-719529, -719528, 2932896, 2932897],
-            [FAULT, b"0000-01-01", b"9999-12-31", FAULT],
+            [FAULT, (0, 1, 1, 0, 0, 0, 0), (9999, 12, 31, 0, 0, 0, 0), FAULT],
         ),
         (
-            parameter(Kind.DATETIME, Form.TEXT),
+            parameter(Kind.DATETIME, Form.DATETIME),
             [-1, 2**63 - 1, -(2**63)],
-            [b"1969-12-31 23:59:59.999999", FAULT, FAULT],
+            [(1969, 12, 31, 23, 59, 59, 999999), FAULT, FAULT],
         ),
-        (parameter(Kind.INT64, Form.DATETIME), [1500, 2**61], [(1970, 1, 1, 0, 0, 1, 500000), FAULT]),
         (parameter(Kind.INT16, Form.INTEGER, unsigned=True, year=True), [0, 5, 1901], [0, FAULT, 1901]),
         (parameter(Kind.TEXT, Form.TEXT, most_characters=2), ["😀😀", "ab "], ["😀😀".encode(), FAULT]),
-        (parameter(Kind.TEXT, Form.INTEGER, empty_as_null=True), ["", " 7 "], [None, 7]),
-        (parameter(Kind.TEXT, Form.INTEGER, empty_as_null=True, required=True), ["", None], [FAULT, FAULT]),
+        (parameter(Kind.TEXT, Form.TEXT, required=True), ["", None], [b"", FAULT]),
     ],
 )
 def test_edge_values(each, values, expected):

@@ -173,7 +173,7 @@ def test_an_id_of_zero_is_kept_and_null_is_not_the_present_time(mysql, cli):
 def test_empty_as_null_can_be_turned_off(mysql, cli):
     mysql.execute("CREATE TABLE target (n INT)")
     run = cli.run(job(mysql.reader(querySql="SELECT ''"), mysql.writer("target", emptyAsNull=False))).failed()
-    assert "takes numbers only" in run.rejected[0]["reason"]
+    assert "it is not a number" in run.rejected[0]["reason"]
 
 
 @pytest.mark.parametrize("by_url", [False, True])

@@ -13,6 +13,8 @@ from fastdatax.connectors.kernels import call, cast
 
 Zone = timedelta | str
 
+HAS_TIME_OF_DAY = "it has a time of day"
+
 SECOND = 1_000_000
 _DAY_SECONDS = 86400
 DAY = _DAY_SECONDS * SECOND
@@ -29,7 +31,7 @@ def midnights(dates: Any, faults: Faults) -> Any:
 
 def dates(clocks: Any, faults: Faults) -> Any:
     days = call("divide", clocks, DAY)
-    days = keep(days, call("equal", call("multiply", days, DAY), clocks), faults, "it has a time of day")
+    days = keep(days, call("equal", call("multiply", days, DAY), clocks), faults, HAS_TIME_OF_DAY)
     return cast(days, pa.int32()).view(pa.date32())
 
 

@@ -10,11 +10,10 @@ from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion import charsets, clocks, numbers, parsing, printing
 from fastdatax.connectors.conversion.formats import encoding_name, print_pattern
 from fastdatax.connectors.conversion.rows import Faults, only
-from fastdatax.connectors.conversion.rules import Rule, rule
+from fastdatax.connectors.conversion.rules import TIMES, Rule, rule
 from fastdatax.connectors.java_time import time_zone
 from fastdatax.connectors.kernels import call, cast
 
-_TIMES = (Kind.DATE, Kind.DATETIME, Kind.INSTANT, Kind.DURATION)
 _NUMBER_RULES = (Rule.WHOLE, Rule.NEAREST, Rule.ROUND)
 
 
@@ -32,9 +31,13 @@ class Converter:
         formats: ColumnFormats,
         *,
         empty_as_null: bool = False,
+        takes_flags: bool = False,
         exact: bool = False,
     ) -> None:
-        """`empty_as_null` is for empty text into a number. `exact` rejects what a DECIMAL would round."""
+        """`empty_as_null` is for empty text into a number. `takes_flags` marks an integer column that serves
+        as a boolean, and so takes "true". `exact` rejects what a DECIMAL would round.
+        """
+        self._takes_flags = source.kind is Kind.TEXT and (takes_flags or target.kind is Kind.BOOL)
         self._source, self._target, self._formats, self._exact = source.kind, target.kind, formats, exact
         self._type = arrow_type(target)
         self._name = f"{target.name} ({target.native_type or target.kind.value})"
@@ -52,6 +55,8 @@ class Converter:
             return values, {}
         if self._empty_as_null:
             values = only(values, call("not_equal", values, ""))
+        if self._takes_flags:
+            values = numbers.flags_as_digits(values)
         faults: Faults = {}
         converted = self._apply(values, faults)
         return converted, {
@@ -81,7 +86,7 @@ class Converter:
         return self._moments(self._microseconds(values, faults), faults)
 
     def _print(self, values: Any, faults: Faults) -> Any:
-        if self._source not in _TIMES:
+        if self._source not in TIMES:
             as_digit = self._source is Kind.BOOL and self._target is Kind.NUMBER
             return printing.number_text(cast(values, pa.int8()) if as_digit else values)
         text = printing.duration_text if self._source is Kind.DURATION else printing.clock_text
@@ -89,14 +94,12 @@ class Converter:
 
     def _parse(self, texts: Any, faults: Faults) -> Any:
         if self._target is Kind.BOOL:
-            return numbers.parse_bool(texts, faults)
+            return numbers.to_bool(texts, faults)
         if self._target is Kind.NUMBER:
             return numbers.parse_number(texts, faults)
         if self._target is Kind.DURATION:
             return parsing.parse_durations(texts, self._formats, faults).view(self._type)
-        zone, as_instants = time_zone(self._formats.time_zone), self._target is Kind.INSTANT
-        parsed = parsing.parse_moments(texts, self._formats, zone, faults, as_instants=as_instants)
-        return self._moments(parsed, faults)
+        return self._moments(parsing.parse_moments(texts, self._target, self._formats, faults), faults)
 
     def _microseconds(self, values: Any, faults: Faults) -> Any:
         """Of an instant if the target is one, and otherwise of a wall clock."""

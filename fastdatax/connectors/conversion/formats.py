@@ -1,30 +1,23 @@
-"""Checks the settings of `common.column` that a conversion will use. Imports no pyarrow."""
+"""Picks from `common.column` the setting that a conversion uses. Imports no pyarrow."""
 
 import codecs
 
-from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
-from fastdatax.connectors.conversion.rules import Rule, rule
-from fastdatax.connectors.java_time import DatePattern, time_zone
 from fastdatax.errors import ConfigError
 
-_MOMENTS = (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
+ISO_DATE, ISO_DATETIME, ISO_TIME = "yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "HH:mm:ss"
 
 
-def check_formats(source: Kind, target: Kind, formats: ColumnFormats) -> None:
-    """Raises now the ConfigError that a Converter would raise at its first row."""
-    found = rule(source, target)
-    if found in (Rule.ENCODE, Rule.DECODE):
-        encoding_name(formats.encoding)
-    if found in (Rule.PRINT, Rule.ENCODE) and source in (*_MOMENTS, Kind.DURATION):
-        DatePattern(print_pattern(source, formats)).strftime()
-    if found is Rule.PARSE and target in _MOMENTS:
-        for pattern in (formats.datetime_format, formats.date_format, *formats.extra_formats):
-            DatePattern(pattern)
-    if found is Rule.PARSE and target is Kind.DURATION:
-        DatePattern(formats.time_format)
-    if found not in (Rule.SAME, Rule.CLOCK) and (source is Kind.INSTANT or target in _MOMENTS):
-        time_zone(formats.time_zone)
+def parse_patterns(target: Kind, formats: ColumnFormats) -> tuple[str, ...]:
+    if target is Kind.DURATION:
+        return (formats.time_format,)
+    return (formats.datetime_format, formats.date_format, *formats.extra_formats)
+
+
+def prints_as_iso(source: Column, formats: ColumnFormats) -> bool:
+    iso = {Kind.DATE: ISO_DATE, Kind.DURATION: ISO_TIME}.get(source.kind, ISO_DATETIME)
+    return print_pattern(source.kind, formats) == iso
 
 
 def print_pattern(source: Kind, formats: ColumnFormats) -> str:

@@ -37,11 +37,10 @@ def to_bool(values: Any, faults: Faults) -> Any:
     return cast(numbers, pa.bool_())
 
 
-def parse_bool(texts: Any, faults: Faults) -> Any:
-    def words(texts: Any, _: Faults) -> Any:
-        return matches(texts, "[tT]")
-
-    return either(texts, matches(texts, r"^\s*([tT]|[fF]|(?i:true|false))\s*$"), words, to_bool, faults)
+def flags_as_digits(texts: Any) -> Any:
+    for words, digit in (("t|true", "1"), ("f|false", "0")):
+        texts = call("if_else", matches(texts, rf"(?i)^\s*({words})\s*$"), digit, texts)
+    return texts
 
 
 def to_integer(values: Any, target: Any, faults: Faults) -> Any:

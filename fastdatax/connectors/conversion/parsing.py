@@ -6,16 +6,17 @@ from typing import Any
 import pyarrow as pa
 from pyarrow._compute import ExtractRegexOptions, PadOptions, ReplaceSubstringOptions, SliceOptions
 
+from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion import clocks
-from fastdatax.connectors.conversion.clocks import DAY, SECOND, Zone
-from fastdatax.connectors.conversion.printing import ISO_DATE, ISO_DATETIME, ISO_TIME
+from fastdatax.connectors.conversion.clocks import DAY, SECOND
+from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME, parse_patterns
 from fastdatax.connectors.conversion.rows import Faults, either, keep, matches
-from fastdatax.connectors.java_time import DatePattern, earliest_two_digit_year
+from fastdatax.connectors.java_time import DatePattern, earliest_two_digit_year, time_zone
 from fastdatax.connectors.kernels import call, cast
 
 # The groups have the names that `DatePattern.regex` gives them.
-_SECONDS = r"(?::(?P<s>\d\d?)(?:\.(?P<S>\d{1,6})0*)?)?"
+_SECONDS = r"(?::(?P<s>\d\d?)(?:\.(?P<S>\d{1,6})(?P<beyond>\d*))?)?"
 _ISO_MOMENT = (
     r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)"
     rf"(?:[ T](?P<H>\d\d?):(?P<m>\d\d?){_SECONDS} ?(?P<Z>Z|[+-]\d\d(?::?[0-5]\d){{0,2}})?)?"
@@ -26,13 +27,14 @@ _NO_SUCH_TIME = "there is no such date or time"
 Fields = dict[str, Any]
 
 
-def parse_moments(
-    texts: Any, formats: ColumnFormats, zone: Zone, faults: Faults, *, as_instants: bool
-) -> Any:
-    """Microseconds of instants or of wall clocks. `zone` bridges the two, for text that is the other."""
+def parse_moments(texts: Any, target: Kind, formats: ColumnFormats, faults: Faults) -> Any:
+    """Microseconds of instants if the target is one, and otherwise of wall clocks."""
+    zone, as_instants = time_zone(formats.time_zone), target is Kind.INSTANT
 
     def moments(fields: Fields, found: Faults) -> Any:
         local = call("add", call("multiply", _days(fields, found), DAY), _time_of_day(fields, found))
+        if target is Kind.DATE and "beyond" in fields:
+            local = keep(local, matches(fields["beyond"], "^0*$"), found, clocks.HAS_TIME_OF_DAY)
         offsets = fields.get("Z")
         if offsets is None:
             return clocks.instants(local, zone, found) if as_instants else local
@@ -42,7 +44,7 @@ def parse_moments(
         bridge = clocks.instants if as_instants else clocks.wall_clocks
         return either(moments, is_ready, lambda ready, _: ready, lambda rest, f: bridge(rest, zone, f), found)
 
-    patterns = (formats.datetime_format, formats.date_format, *formats.extra_formats)
+    patterns = parse_patterns(target, formats)
     # ISO's expression covers the default patterns, so it takes their place in the order.
     regexes = [
         _ISO_MOMENT if each in (ISO_DATE, ISO_DATETIME) else DatePattern(each).regex() for each in patterns
@@ -66,7 +68,7 @@ def _first_match(
     texts: Any, regexes: Sequence[str], build: Callable[[Fields, Faults], Any], faults: Faults
 ) -> Any:
     if not regexes:
-        reason = "it is neither in ISO 8601 form, to the microsecond, nor in a format of common.column"
+        reason = "it is neither in ISO 8601 form nor in a format of common.column"
         return keep(pa.nulls(len(texts), pa.int64()), call("is_null", texts), faults, reason)
     whole = f"^ *(?:{regexes[0]}) *$"
 
@@ -120,6 +122,8 @@ def _time_of_day(fields: Fields, faults: Faults) -> Any:
         part = keep(part, call("less", part, limit), faults, _NO_SUCH_TIME)
         total = call("add", call("multiply", total, 60), part)
     total = call("multiply", total, SECOND)
+    if "beyond" in fields:  # no column declares more than six digits
+        total = call("add", total, cast(matches(fields["beyond"], "^[5-9]"), pa.int64()))
     return call("add", total, _number(_filled(fields["S"], 6))) if "S" in fields else total
 
 

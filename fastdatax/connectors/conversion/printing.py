@@ -6,12 +6,11 @@ import pyarrow as pa
 from pyarrow._compute import JoinOptions, PadOptions, ReplaceSliceOptions, ReplaceSubstringOptions
 
 from fastdatax.connectors.conversion.clocks import DAY, SECOND
+from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME
 from fastdatax.connectors.conversion.numbers import OUT_OF_RANGE
 from fastdatax.connectors.conversion.rows import Faults, either, keep
 from fastdatax.connectors.java_time import DatePattern
 from fastdatax.connectors.kernels import call, cast
-
-ISO_DATE, ISO_DATETIME, ISO_TIME = "yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "HH:mm:ss"
 
 _HOUR = 3600 * SECOND
 _FIRST_DAY, _LAST_DAY = -12687428, 11248737  # the years that Arrow prints: -32767 to 32767
@@ -36,7 +35,15 @@ def clock_text(clocks: Any, pattern: str, faults: Faults) -> Any:
         return _replace(cast(moments, pa.string()), ".000000", "")
     import polars as pl
 
-    return cast(pl.Series(moments).dt.to_string(DatePattern(pattern).strftime()).to_arrow(), pa.string())
+    series, strftime = pl.Series(moments), DatePattern(pattern).strftime()
+
+    def text(strftime: str) -> Any:
+        return cast(series.dt.to_string(strftime).to_arrow(), pa.string())
+
+    is_whole = call("equal", call("multiply", call("divide", clocks, 1000), 1000), clocks)
+    if "SSS" not in pattern or not is_whole.false_count:
+        return text(strftime)
+    return call("if_else", is_whole, text(strftime), text(strftime.replace("%3f", "%6f")))
 
 
 def duration_text(microseconds: Any, pattern: str, faults: Faults) -> Any:

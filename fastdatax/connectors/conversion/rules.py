@@ -3,6 +3,14 @@
 from enum import Enum
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.conversion.formats import (
+    encoding_name,
+    parse_patterns,
+    print_pattern,
+    prints_as_iso,
+)
+from fastdatax.connectors.java_time import DatePattern, time_zone
 from fastdatax.errors import ConfigError
 
 
@@ -38,6 +46,7 @@ duration  -      -        -      -        -       print   encode  -      -      
 """
 
 FLOATS = (Kind.FLOAT32, Kind.FLOAT64)
+TIMES = (Kind.DATE, Kind.DATETIME, Kind.INSTANT, Kind.DURATION)
 _GROUPS = {**dict.fromkeys(INTEGER_RANGES, "integer"), **dict.fromkeys(FLOATS, "float")}
 _TARGETS, *_ROWS = (line.split() for line in TABLE.strip().splitlines())
 _CELLS = {(row[0], target): cell for row in _ROWS for target, cell in zip(_TARGETS, row[1:], strict=True)}
@@ -49,12 +58,12 @@ def rule(source: Kind, target: Kind) -> Rule | None:
     return None if cell == "-" else Rule(cell)
 
 
-def best_form(source: Column, target: Column) -> Column:
+def best_form(source: Column, target: Column, formats: ColumnFormats | None = None) -> Column:
     """`source` in the form, of those that its reader offers, that loses least on the way into `target`.
 
-    Raises ConfigError if none of its values could arrive.
+    Raises ConfigError if none of its values could arrive, or if a format that it needs is wrong.
     """
-    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT:
+    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT and source.dialect == "mysql":
         source = source.preferring(Kind.DATETIME)  # a MySQL TIMESTAMP keeps its session's wall clock
     if rule(source.kind, target.kind) is None:
         raise ConfigError(
@@ -62,4 +71,25 @@ def best_form(source: Column, target: Column) -> Column:
             f"cannot go into column {target.name} ({target.native_type or target.kind.value})",
             "Columns are paired by position: check their order, or convert the value in the reader.",
         )
-    return source.preferring(Kind.NUMBER) if target.kind is Kind.NUMBER else source
+    # The source's own text also has NaN, and infinite dates.
+    if source.kind is Kind.DECIMAL and target.kind in (Kind.NUMBER, Kind.TEXT, Kind.BYTES, *FLOATS):
+        source = source.preferring(Kind.NUMBER)
+    elif target.kind is Kind.TEXT and (
+        source.kind not in TIMES or (formats and prints_as_iso(source, formats))
+    ):
+        source = source if source.kind is Kind.INSTANT else source.preferring(Kind.TEXT)
+    if formats:
+        check_formats(source, target.kind, formats)
+    return source
+
+
+def check_formats(source: Column, target: Kind, formats: ColumnFormats) -> None:
+    """Of the patterns, only those in use, so that a pattern meant for another job does no harm."""
+    found = rule(source.kind, target)
+    encoding_name(formats.encoding)
+    time_zone(formats.time_zone)
+    if found in (Rule.PRINT, Rule.ENCODE) and source.kind in TIMES and not prints_as_iso(source, formats):
+        DatePattern(print_pattern(source.kind, formats)).strftime()
+    if found is Rule.PARSE and target in TIMES:
+        for pattern in parse_patterns(target, formats):
+            DatePattern(pattern)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
-from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import Options
+from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS, Column, Kind
+from fastdatax.connectors.contract import ColumnFormats, Options
+from fastdatax.connectors.conversion.rules import check_formats
 from fastdatax.errors import ConfigError
 
 _TINY = (Kind.INT8,)
@@ -46,7 +47,6 @@ _INTEGER_DIGITS = {
     Kind.UINT64: 20,
 }
 _NUMBERS = (Kind.NUMBER, Kind.DECIMAL, Kind.FLOAT64, Kind.BOOL, *_INTEGER_DIGITS)
-_DECIMAL_DIGITS = 76
 
 
 class ColumnOptions(Options, frozen=True):
@@ -55,7 +55,10 @@ class ColumnOptions(Options, frozen=True):
 
 
 def settle_columns(
-    source: Sequence[Column], entries: Sequence[str | ColumnOptions], warn: Callable[[str], None]
+    source: Sequence[Column],
+    entries: Sequence[str | ColumnOptions],
+    formats: ColumnFormats,
+    warn: Callable[[str], None],
 ) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
     """The columns as the reader is to deliver them, and as the file holds them."""
     if not entries or list(entries) == ["*"]:
@@ -64,6 +67,8 @@ def settle_columns(
         wanted = [ColumnOptions(entry) if isinstance(entry, str) else entry for entry in entries]
         _check_names([entry.name for entry in wanted], len(source))
     pairs = [_settle(column, entry) for column, entry in zip(source, wanted, strict=True)]
+    for delivered, stored in pairs:
+        check_formats(delivered, stored.kind, formats)
     return tuple(delivered for delivered, _ in pairs), tuple(stored for _, stored in pairs)
 
 
@@ -121,7 +126,7 @@ def _stored_column(entry: ColumnOptions, type_name: str) -> Column:
         return Column(entry.name, _HIVE_TYPES[type_name][0])
     if match := re.fullmatch(r"decimal\((\d{1,2})(?:,(\d{1,2}))?\)", type_name):
         precision, scale = int(match[1]), int(match[2] or 0)
-        if max(scale, 1) <= precision <= _DECIMAL_DIGITS:
+        if max(scale, 1) <= precision <= MOST_DECIMAL_DIGITS:
             return Column(entry.name, Kind.DECIMAL, precision, scale)
     raise ConfigError(
         f"The type {entry.type!r} of the column {entry.name!r} is not supported",
@@ -133,7 +138,7 @@ def _holds(stored: Column, type_name: str, column: Column) -> bool:
     if stored.kind is not Kind.DECIMAL:
         return column.kind in _HIVE_TYPES[type_name]
     if column.kind is Kind.NUMBER:
-        return True  # `casting` checks each value
+        return True  # each value is checked
     whole_digits = stored.precision - stored.scale
     if column.kind is Kind.DECIMAL:
         return column.scale <= stored.scale and column.precision - column.scale <= whole_digits

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import (
     Capabilities,
+    ColumnFormats,
     Intake,
     JobContext,
     Options,
@@ -44,7 +45,9 @@ class ParquetWriterOptions(Options, frozen=True):
 
 class ParquetSettings(Struct, frozen=True):
     staging: Staging
+    delivered: tuple[Column, ...]
     columns: tuple[Column, ...]  # as the file holds them
+    formats: ColumnFormats
     codec: str  # empty lets the first rows decide
     file_bytes: int
 
@@ -58,11 +61,14 @@ class ParquetWriterJob(WriterJob):
         self._warn = context.warn
         self._publisher = Publisher(options.path, options.file_name, ".parquet", options.write_mode)
         self._intake = Intake(())
+        self._formats = context.formats
         self._stored: tuple[Column, ...] = ()
 
     def init(self, source: Source) -> Intake:
         self._publisher.check()
-        delivered, self._stored = settle_columns(source.columns, self._options.column, self._warn)
+        delivered, self._stored = settle_columns(
+            source.columns, self._options.column, self._formats, self._warn
+        )
         self._intake = Intake(
             delivered, "the files keep the order that the query asks for" if source.sorted else ""
         )
@@ -74,7 +80,14 @@ class ParquetWriterJob(WriterJob):
 
     def split(self, count: int) -> WritePlan:
         file_bytes = int(self._options.max_file_size * _MEBIBYTE)
-        settings = ParquetSettings(self._publisher.staging, self._stored, self._options.codec, file_bytes)
+        settings = ParquetSettings(
+            self._publisher.staging,
+            self._intake.columns,
+            self._stored,
+            self._formats,
+            self._options.codec,
+            file_bytes,
+        )
         return WritePlan(settings, [Slice()] * count)
 
     def post(self) -> None:

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 
 from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.contract import Activity, TaskContext, WriterTask
-from fastdatax.connectors.files.casting import cast_batch
+from fastdatax.connectors.conversion.batches import convert_batch
+from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.files.parquet_job import ParquetSettings
 from fastdatax.connectors.files.parquet_layout import writer_options
 from fastdatax.connectors.files.publishing import disk_errors, new_series
@@ -25,6 +26,10 @@ class ParquetWriterTask(WriterTask):
         self._settings = settings
         self._context = context
         self._schema = arrow_schema(settings.columns)
+        self._converters = [
+            Converter(source, stored, settings.formats, exact=True)
+            for source, stored in zip(settings.delivered, settings.columns, strict=True)
+        ]
         self._group_limit = max(min(_ROW_GROUP_BYTES, settings.file_bytes // _ROW_GROUPS_PER_FILE), 1)
         self._group: list[pa.RecordBatch] = []
         self._group_bytes = 0
@@ -48,7 +53,8 @@ class ParquetWriterTask(WriterTask):
         # Concatenating copies the values out of shared memory.
         arrays = [pa.concat_arrays([values]) for values in batch.columns]
         owned = pa.RecordBatch.from_arrays(arrays, schema=batch.schema)
-        stored = cast_batch(owned, self._schema, self._context.reject)
+        arrays = convert_batch(owned, self._converters, self._context.reject)
+        stored = pa.RecordBatch.from_arrays(arrays, schema=self._schema)
         if not stored.num_rows:
             return  # a file that begins without rows would be taken for an empty one
         self._group.append(stored)

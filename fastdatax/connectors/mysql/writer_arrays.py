@@ -1,79 +1,88 @@
 """The steps on whole arrays that come before the encoder, for columns whose types differ at the two ends."""
 
-from __future__ import annotations
-
-from bisect import bisect_left
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import MatchSubstringOptions, SetLookupOptions
+from msgspec import structs
+from pyarrow._compute import SetLookupOptions
 
-from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.conversion.converter import Converter
+from fastdatax.connectors.conversion.rows import Faults, keep, matches, only
 from fastdatax.connectors.kernels import call, cast
-from fastdatax.connectors.mysql.writer_plan import Binding
+from fastdatax.connectors.mysql.writer_plan import Binding, InsertPlan, Reading
 
-_DAY = 86400
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_PYTHON_SECONDS = range(-719160 * _DAY, 2932894 * _DAY)  # the years 1 to 9999, less a margin for offsets
-_NUMERAL = MatchSubstringOptions(r"^\s*[+-]?[0-9]+\s*$")
+Convert = Callable[[Any], tuple[Any, Faults]]
 
-
-def bound_array(batch: pa.RecordBatch, binding: Binding) -> pa.Array[Any]:
-    """The array that `binding.parameter` describes."""
-    array = batch.column(binding.position)
-    if binding.parameter.source.kind is Kind.TEXT and array.type != pa.string():
-        array = cast(array, pa.string())
-    return wall_clock(array, binding.zone) if binding.zone else array
+_NUMERAL = r"^\s*[+-]?[0-9]+\s*$"
+_ZERO_IN_DATE = r"^\d{4}-(00-\d\d|\d\d-00)([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?$"
 
 
-def stray_numerals(array: pa.Array[Any], members: tuple[str, ...]) -> list[int]:
-    """The rows with a number that is no member. An ENUM would take it as a position, and a SET as bits."""
-    if pa.types.is_decimal(array.type):
-        array = cast(array, pa.string())
-    if array.type not in (pa.string(), pa.binary()):
-        return []
-    known = SetLookupOptions(pa.array(members, pa.string()))
-    strays = call(
-        "and_not", call("match_substring_regex", array, options=_NUMERAL), call("is_in", array, options=known)
-    )
-    rows: list[int] = call("indices_nonzero", strays).to_pylist()
-    return rows
+class BoundArrays:
+    """Makes the arrays that a plan's parameters describe."""
+
+    def __init__(self, plan: InsertPlan, formats: ColumnFormats) -> None:
+        self._bindings = plan.bindings
+        self._steps = [_step(binding, formats) for binding in plan.bindings]
+
+    def convert(self, rows: pa.RecordBatch) -> tuple[list[Any], Faults]:
+        arrays: list[Any] = []
+        faults: Faults = {}
+        for index, (binding, step) in enumerate(zip(self._bindings, self._steps, strict=True)):
+            if index and binding is self._bindings[index - 1]:
+                arrays.append(arrays[-1])
+                continue
+            array, found = step(rows.column(binding.position))
+            if binding.members is not None and array.type in (pa.string(), pa.binary()):
+                reason = f"Column {binding.target.name} has no such member"
+                array = keep(array, _is_no_stray_numeral(array, binding.members), found, reason)
+            arrays.append(array)
+            faults = found | faults
+        return arrays, faults
 
 
-def wall_clock(instants: pa.Array[Any], zone: str) -> pa.Array[Any]:
-    """Shifts timestamps, or integers of milliseconds, by the zone's offsets.
-
-    Arrow's own `local_timestamp` knows no summer time after 2037.
-    """
-    per_second = 1000 if pa.types.is_integer(instants.type) else 1000_000
-    ticks = cast(instants, pa.int64())
-    days = call("dictionary_encode", call("divide", ticks, _DAY * per_second))
-    rules = [_offsets_around(day, zone) for day in days.dictionary.to_pylist()]
-    before, change, after = (
-        call("multiply", pa.array([rule[part] for rule in rules], pa.int64()).take(days.indices), per_second)
-        for part in range(3)
-    )
-    shifted: pa.Array[Any] = call("add", ticks, call("if_else", call("less", ticks, change), before, after))
-    return shifted
+def _step(binding: Binding, formats: ColumnFormats) -> Convert:
+    if binding.reading is Reading.CLOCK_TEXT:
+        return _clock_text(binding, formats)
+    if binding.reading is Reading.OFFSET_TEXT:
+        return _offset_text(binding, formats)
+    return Converter(
+        binding.source,
+        binding.target,
+        formats,
+        empty_as_null=binding.empty_as_null,
+        takes_flags=binding.reading is Reading.FLAG_TEXT,
+    ).convert
 
 
-@lru_cache(maxsize=1 << 15)
-def _offsets_around(day: int, zone: str) -> tuple[int, int, int]:
-    """The offset before a change, the second of that change, and the offset after it.
+def _clock_text(binding: Binding, formats: ColumnFormats) -> Convert:
+    """Dates go on as text, since no Arrow date has a zero in it."""
+    converter = Converter(binding.source, binding.target, formats)
 
-    Division rounds towards zero, so `day` stands for a day on either side of its midnight.
-    """
-    from zoneinfo import ZoneInfo
+    def convert(texts: Any) -> tuple[Any, Faults]:
+        has_zero = matches(texts, _ZERO_IN_DATE)
+        moments, faults = converter.convert(only(texts, call("invert", has_zero)))
+        return call("if_else", has_zero, texts, cast(moments, pa.string())), faults
 
-    def offset(second: int) -> int:
-        known = min(max(second, _PYTHON_SECONDS.start), _PYTHON_SECONDS.stop)
-        local = (_EPOCH + timedelta(seconds=known)).astimezone(ZoneInfo(zone))
-        return int((local.utcoffset() or timedelta()).total_seconds())
+    return convert
 
-    seconds = range((day - 1) * _DAY, (day + 1) * _DAY)
-    before, after = offset(seconds[0]), offset(seconds[-1])
-    if before == after:
-        return before, 0, after
-    return before, seconds[bisect_left(seconds, True, key=lambda second: offset(second) != before)], after
+
+def _offset_text(binding: Binding, formats: ColumnFormats) -> Convert:
+    """Text has an offset of its own if it is the same instant in two zones. The rest becomes NULL."""
+    converters = [
+        Converter(binding.source, binding.target, structs.replace(formats, time_zone=zone))
+        for zone in ("UTC", "GMT+1")
+    ]
+
+    def convert(texts: Any) -> tuple[Any, Faults]:
+        first, second = (converter.convert(texts)[0] for converter in converters)
+        return only(first, call("equal", first, second)), {}
+
+    return convert
+
+
+def _is_no_stray_numeral(texts: Any, members: tuple[str, ...]) -> Any:
+    """An ENUM would take a number that is no member as a position, and a SET as bits."""
+    is_member = call("is_in", texts, options=SetLookupOptions(pa.array(members, pa.string())))
+    return call("or", call("invert", matches(texts, _NUMERAL)), is_member)

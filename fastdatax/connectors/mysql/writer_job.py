@@ -18,7 +18,7 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
         return MysqlDialect(login)
 
     def accept(self, source: Column, target: Column) -> Column:
-        return writer_parameters.accept(source, target)
+        return writer_parameters.accept(source, target, self.context.formats)
 
     def table_settings(self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]) -> None:
         """Has the server check the statement and its privileges. Each Task plans for its own session."""

@@ -1,13 +1,10 @@
 """Plans the INSERT into one table, for the Job to check and the Task to run."""
 
-import codecs
-from datetime import timedelta
+from enum import Enum
 
 from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import ColumnFormats
-from fastdatax.connectors.java_time import time_zone
 from fastdatax.connectors.mysql.connection import Connection, quote
 from fastdatax.connectors.mysql.dialect import MysqlFacts
 from fastdatax.connectors.mysql.writer_parameters import (
@@ -15,6 +12,7 @@ from fastdatax.connectors.mysql.writer_parameters import (
     Form,
     Parameter,
     choose_parameter,
+    conversion_target,
     is_instant,
     members,
     target_family,
@@ -25,7 +23,8 @@ from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
 from fastdatax.errors import ConfigError
 
 _VERBS = {WriteMode.IGNORE: "INSERT IGNORE", WriteMode.REPLACE: "REPLACE"}
-_MICROSECOND = timedelta(microseconds=1)
+_MINUTE = 60_000_000
+_EMPTY_AS_NULL_TYPES = {"smallint", "mediumint", "int", "bigint", "decimal", "float", "double"}
 
 # A wall clock moves from the session's own zone to the fixed one. One in a skipped hour has no instant,
 # and becomes text that the column refuses.
@@ -36,12 +35,24 @@ _REZONED = (
 )
 
 
+class Reading(Enum):
+    """How text is read for a type that has more to it than its kind."""
+
+    PLAIN = "plain"
+    FLAG_TEXT = "flag"  # for MySQL's booleans, which are integers
+    CLOCK_TEXT = "clock"  # for dates, which may have zeros
+    OFFSET_TEXT = "offset"  # for a TIMESTAMP, of the rows that name an instant
+
+
 class Binding(Struct, frozen=True):
     """One placeholder of a row."""
 
     position: int  # of the column, in the source and in `Target.columns`
+    source: Column
+    target: Column  # what the source is converted into
     parameter: Parameter
-    zone: str = ""  # the named zone whose wall clock an instant becomes
+    reading: Reading = Reading.PLAIN
+    empty_as_null: bool = False
     members: tuple[str, ...] | None = None  # of an ENUM or SET
 
 
@@ -64,28 +75,29 @@ def mysql_facts(target: Target) -> MysqlFacts:
 def plan_insert(
     target: Target, settings: WriteSettings, connection: Connection, session: Session
 ) -> InsertPlan:
-    """`settings.extra` is the job's ColumnFormats."""
     _check_columns(target, settings.mode)
     pairs = list(zip(settings.columns, target.columns, strict=True))
-    fixes_zone = any(is_instant(*pair) and pair[1].native_type == "timestamp" for pair in pairs)
-    zero_as_null = connection.url.zero_dates_as_null
+    fixes_zone = any(
+        column.native_type == "timestamp" and (is_instant(source) or source.kind is Kind.TEXT)
+        for source, column in pairs
+    )
+    shift = session.fixed_minutes * _MINUTE
     bindings, expressions = [], []
     for position, (source, column) in enumerate(pairs):
-        parameter = _parameter(source, column, target, settings)
         refuses_zero = "NO_ZERO_DATE" in session.modes and target_family(column) is Family.DATE
-        binding = Binding(position, structs.replace(parameter, zero_as_null=zero_as_null or refuses_zero))
+        binding = _binding(position, target, settings, connection.url.zero_dates_as_null or refuses_zero)
         expression = "?"
-        if is_instant(source, column):
-            fixed = timedelta(minutes=session.fixed_minutes)
-            zone = fixed if column.native_type == "timestamp" else time_zone(settings.extra.time_zone)
-            binding = _in_zone(binding, zone)
+        if binding.target.kind is Kind.INSTANT:
+            binding = structs.replace(binding, parameter=structs.replace(binding.parameter, shift=shift))
         elif column.native_type == "timestamp" and fixes_zone and session.zone != session.fixed_zone:
             own, pinned = connection.escape(session.zone), connection.escape(session.fixed_zone)
             expression = _REZONED.format(own=own, fixed=pinned)
-        if column.native_type in ("enum", "set") and settings.mode is not WriteMode.IGNORE:
-            declaration = mysql_facts(target).declarations[column.name]
-            binding = structs.replace(binding, members=tuple(members(declaration)))
-        bindings += [binding] * expression.count("?")
+        copies = [binding] * expression.count("?")
+        if column.native_type == "timestamp" and source.kind is Kind.TEXT:
+            instant = Parameter(column, Form.DATETIME, shift=shift)
+            bindings.append(Binding(position, source, column, instant, Reading.OFFSET_TEXT))
+            expression = f"COALESCE(?, {expression})"
+        bindings += copies
         expressions.append(expression)
     table = ".".join(map(quote, name_parts(target.table)))
     names = [quote(column.name) for column in target.columns]
@@ -99,41 +111,34 @@ def plan_insert(
     )
 
 
-def _parameter(source: Column, column: Column, target: Target, settings: WriteSettings) -> Parameter:
-    facts = mysql_facts(target)
+def _binding(position: int, target: Target, settings: WriteSettings, zero_as_null: bool) -> Binding:
+    source, column, facts = settings.columns[position], target.columns[position], mysql_facts(target)
     declaration = facts.declarations[column.name]
     lenient = settings.mode is WriteMode.IGNORE
-    parameter = choose_parameter(
-        source, column, declaration, empty_as_null=settings.empty_as_null, lenient=lenient
-    )
-    if source.kind is Kind.BYTES and parameter.form is Form.TEXT:
-        _check_encoding(settings.extra, column)
+    sent = converted = conversion_target(source, column, declaration, lenient)
+    reading = Reading.PLAIN
+    if source.kind is Kind.TEXT and target_family(column) is Family.DATE:
+        sent, reading = source, Reading.CLOCK_TEXT
+    elif declaration.type.startswith(("tinyint(1)", "bit(1)")):
+        reading = Reading.FLAG_TEXT
     # A trigger may fill in a NULL. Into a TIMESTAMP, the server itself would put the present time.
     may_be_filled = column.name == facts.auto_increment or (
         (facts.has_triggers or facts.is_view) and column.native_type != "timestamp"
     )
-    return structs.replace(parameter, required=not (declaration.nullable or may_be_filled or lenient))
-
-
-def _in_zone(binding: Binding, zone: timedelta | str) -> Binding:
-    parameter = binding.parameter
-    if isinstance(zone, timedelta):
-        return structs.replace(binding, parameter=structs.replace(parameter, shift=zone // _MICROSECOND))
-    kind = Kind.DATETIME if parameter.source.kind is Kind.INSTANT else Kind.INT64
-    shifted = structs.replace(parameter, source=structs.replace(parameter.source, kind=kind))
-    return structs.replace(binding, parameter=shifted, zone=zone)
-
-
-def _check_encoding(formats: ColumnFormats, column: Column) -> None:
-    try:
-        is_utf8 = codecs.lookup(formats.encoding).name == "utf-8"
-    except LookupError:
-        is_utf8 = False
-    if not is_utf8:
-        raise ConfigError(
-            f"Bytes go into the text column {column.name}, and common.column.encoding is {formats.encoding}",
-            "mysqlwriter reads bytes as UTF-8 only. Convert them in the reader, or use a binary column.",
-        )
+    parameter = structs.replace(
+        choose_parameter(sent, column, declaration, lenient),
+        required=not (declaration.nullable or may_be_filled or lenient),
+        zero_as_null=zero_as_null,
+    )
+    return Binding(
+        position,
+        source,
+        converted,
+        parameter,
+        reading,
+        settings.empty_as_null and column.native_type in _EMPTY_AS_NULL_TYPES,
+        tuple(members(declaration)) if column.native_type in ("enum", "set") and not lenient else None,
+    )
 
 
 def _check_columns(target: Target, mode: WriteMode) -> None:

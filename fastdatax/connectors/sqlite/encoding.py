@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal, InvalidOperation
 from types import NoneType
 from typing import Any
@@ -11,31 +10,29 @@ from typing import Any
 import pyarrow as pa
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.kernels import cast
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.conversion.converter import Converter
+from fastdatax.connectors.conversion.rows import MisfitError, keep, matches
+from fastdatax.connectors.conversion.rules import TIMES
 from fastdatax.connectors.sqlite import opaque
-from fastdatax.connectors.sqlite.types import Affinity, holds_numbers
+from fastdatax.connectors.sqlite.types import Affinity, bound_column, formats_for, holds_numbers
 
 _INT64_LIMIT = 2**63
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The text that a column with a numeric affinity turns into a number.
 _NUMERIC_TEXT = re.compile(r"\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\s*", re.ASCII)
 # Padding, a plus sign or a leading zero marks a code or a telephone number.
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)[\d.][\d.eE+-]*")
 _EXACT_NUMBER_KINDS = (Kind.DECIMAL, Kind.NUMBER)
-_TIME_KINDS = (Kind.DATE, Kind.DATETIME, Kind.INSTANT, Kind.DURATION)
-
-
-class _MisfitError(Exception):
-    pass
+_MOMENTS = (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
 
 
 class ColumnEncoder:
     def __init__(
-        self, kind: Kind, target: Column, *, zone: timedelta | str, empty_as_null: bool, never_null: bool
+        self, source: Column, target: Column, formats: ColumnFormats, *, empty_as_null: bool, never_null: bool
     ) -> None:
-        self._kind = kind
+        self._kind = kind = source.kind
         self._target = target
-        self._zone = zone
+        self._converter = Converter(source, bound_column(source, target), formats_for(target, formats))
         self._affinity = Affinity.of(target.native_type)
         self._converts_text = self._affinity not in (Affinity.TEXT, Affinity.NONE)
         self._for_numbers = self._converts_text and holds_numbers(target)
@@ -47,7 +44,7 @@ class ColumnEncoder:
         classes = set(map(type, values)) - {NoneType}
         # Most columns need no rule, and so no loop in Python.
         rules: dict[type, Callable[[Any], Any]] = {}
-        if str in classes and self._converts_text and self._kind not in _TIME_KINDS:
+        if str in classes and self._converts_text and self._kind not in TIMES:
             rules[str] = self._number_text if self._kind in _EXACT_NUMBER_KINDS else self._text
         if int in classes and (self._affinity is Affinity.REAL or self._kind is Kind.UINT64):
             rules[int] = self._integer
@@ -61,29 +58,15 @@ class ColumnEncoder:
         return values
 
     def _plain_values(self, array: "pa.Array[Any]", misfits: dict[int, str]) -> list[Any]:
-        match self._kind:
-            case Kind.OPAQUE:
-                return opaque.unpack(array)
-            case Kind.BOOL:
-                array = cast(array, pa.int8())
-            case Kind.FLOAT32:  # 0.1, not 0.10000000149011612
-                array = cast(cast(array, pa.string()), pa.float64())
-            case Kind.DECIMAL:
-                texts = cast(array, pa.string()).to_pylist()
-                return [format(Decimal(text), "f") if text and "E" in text else text for text in texts]
-            case Kind.DATE:
-                array = cast(array, pa.string())
-            case Kind.DATETIME:
-                return [
-                    text and text.removesuffix(".000000") for text in cast(array, pa.string()).to_pylist()
-                ]
-            case Kind.INSTANT:
-                zone = _tzinfo(self._zone)
-                moments = array.view(pa.int64()).to_pylist()
-                return self._each(moments, {int: lambda moment: _wall_clock(moment, zone)}, misfits)
-            case Kind.DURATION:
-                return self._each(array.view(pa.int64()).to_pylist(), {int: _duration}, misfits)
-        return array.to_pylist()
+        if self._kind is Kind.OPAQUE:
+            return opaque.unpack(array)
+        converted, faults = self._converter.convert(array)
+        if self._kind in _MOMENTS and self._converts_text:
+            reason = f"Column {self._target.name} takes only the years that SQLite knows, 0 to 9999"
+            converted = keep(converted, matches(converted, r"^\d{4}-"), faults, reason)
+        misfits.update(faults)
+        values: list[Any] = converted.to_pylist()
+        return values
 
     def _each(
         self, values: list[Any], rules: dict[type, Callable[[Any], Any]], misfits: dict[int, str]
@@ -92,7 +75,7 @@ class ColumnEncoder:
             if rule := rules.get(type(value)):
                 try:
                     values[row] = rule(value)
-                except _MisfitError:
+                except MisfitError:
                     column = f"{self._target.name} {self._target.native_type}".strip()
                     misfits.setdefault(row, f"Column {column} cannot hold {value!r:.60} exactly")
         return values
@@ -102,31 +85,31 @@ class ColumnEncoder:
 
     def _real(self, value: float) -> float | str:
         if math.isnan(value):  # SQLite would store NULL
-            raise _MisfitError
+            raise MisfitError
         # SQLite's own text has only 15 digits.
         return repr(value) if self._affinity is Affinity.TEXT else value
 
     def _integer(self, value: int) -> int | float | str:
         if self._affinity is Affinity.REAL:
             if float(value) != value:
-                raise _MisfitError
+                raise MisfitError
             return float(value)
         if -_INT64_LIMIT <= value < _INT64_LIMIT:
             return value
         if self._converts_text:
-            raise _MisfitError
+            raise MisfitError
         return str(value)
 
     def _text(self, text: str) -> int | float | str | None:
         if not _NUMERIC_TEXT.fullmatch(text):
             return None if self._empty_as_null and not text else text
         if not _PLAIN_NUMBER.fullmatch(text):
-            raise _MisfitError
+            raise MisfitError
         number = self._number_text(text)
         # A type such as STRING or UUID converts text too, though it is not meant for numbers.
         is_respelt = str(number) != text or (isinstance(number, float) and number.is_integer())
         if is_respelt and not self._for_numbers:
-            raise _MisfitError
+            raise MisfitError
         return number
 
     def _number_text(self, text: str) -> int | float | str:
@@ -135,36 +118,15 @@ class ColumnEncoder:
         try:
             number = Decimal(text)
         except InvalidOperation:
-            raise _MisfitError from None
+            raise MisfitError from None
         if number.is_nan():
-            raise _MisfitError
+            raise MisfitError
         if -_INT64_LIMIT <= number < _INT64_LIMIT and number == int(number):
             if self._affinity is not Affinity.REAL or text.lstrip("+-").isdigit():
                 return self._integer(int(number))
         elif text.lstrip("+-").isdigit():
-            raise _MisfitError
+            raise MisfitError
         real = float(number)
         if Decimal(repr(real)) != number and Decimal(real) != number:
-            raise _MisfitError
+            raise MisfitError
         return real
-
-
-def _tzinfo(zone: timedelta | str) -> tzinfo:
-    if isinstance(zone, timedelta):
-        return timezone(zone)
-    from zoneinfo import ZoneInfo
-
-    return ZoneInfo(zone)
-
-
-def _wall_clock(microseconds: int, zone: tzinfo) -> str:
-    try:
-        return str((_EPOCH + timedelta(microseconds=microseconds)).astimezone(zone).replace(tzinfo=None))
-    except OverflowError:
-        raise _MisfitError from None
-
-
-def _duration(microseconds: int) -> str:
-    seconds, fraction = divmod(abs(microseconds), 1_000_000)
-    clock = f"{'-' if microseconds < 0 else ''}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return f"{clock}.{fraction:06}" if fraction else clock

@@ -6,6 +6,9 @@ from enum import Enum
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME
+from fastdatax.connectors.conversion.rules import TIMES
 
 DIALECT = "sqlite"
 
@@ -63,6 +66,24 @@ def declared_column(name: str, declared: str) -> Column:
 
 def holds_numbers(column: Column) -> bool:
     return column.kind in _NUMBER_KINDS
+
+
+def bound_column(source: Column, target: Column) -> Column:
+    """What a value is converted into. Any column takes any storage class, so that depends on the source."""
+    kinds = {
+        **dict.fromkeys(TIMES, Kind.TEXT),
+        Kind.BOOL: Kind.INT8,
+        Kind.FLOAT32: Kind.FLOAT64,
+        Kind.DECIMAL: Kind.NUMBER,
+    }
+    return structs.replace(target, kind=kinds.get(source.kind, source.kind))
+
+
+def formats_for(target: Column, formats: ColumnFormats) -> ColumnFormats:
+    """The job's patterns are for text columns. SQLite's date functions read only ISO 8601."""
+    if Affinity.of(target.native_type) is Affinity.TEXT:
+        return formats
+    return structs.replace(formats, date_format=ISO_DATE, datetime_format=ISO_DATETIME, time_format=ISO_TIME)
 
 
 def needs_survey(column: Column) -> bool:

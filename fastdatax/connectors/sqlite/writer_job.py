@@ -2,19 +2,18 @@
 
 import os
 import sqlite3
-from datetime import timedelta
 
 from msgspec import Struct
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import Intake, JobContext
-from fastdatax.connectors.java_time import time_zone
+from fastdatax.connectors.contract import ColumnFormats, Intake, JobContext
+from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions, statements
 from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
 from fastdatax.connectors.sqlite.connection import connect, quote_name
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
-from fastdatax.connectors.sqlite.types import DIALECT
+from fastdatax.connectors.sqlite.types import DIALECT, bound_column, formats_for
 from fastdatax.connectors.sqlite.url import MEMORY, check_urls, parse_url
 from fastdatax.errors import ConfigError
 
@@ -39,7 +38,6 @@ class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
         check_urls(urls, context.warn)
         if any(parse_url(url).path == MEMORY for url in urls):
             raise ConfigError("The writer's jdbcUrl names no file, so the rows would be lost", "Give a path.")
-        self._zone = time_zone(context.formats.time_zone)
         self._may_create = False
 
     def connect(self, login: Login) -> SqliteDialect:
@@ -52,7 +50,7 @@ class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
     def accept(self, source: Column, target: Column) -> Column:
         if source.dialect == DIALECT:
             return source.preferring(Kind.OPAQUE)
-        return source.preferring(Kind.DATETIME) if source.kind is Kind.INSTANT else source
+        return best_form(source, bound_column(source, target), formats_for(target, self.context.formats))
 
     def table_settings(self, database: SqliteDialect, target: Target, columns: tuple[Column, ...]) -> Insert:
         names = [quote_name(column.name) for column in target.columns]
@@ -66,8 +64,8 @@ class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
         database.query("EXPLAIN " + insert.sql(f"({', '.join(['NULL'] * len(names))})"))
         return insert
 
-    def task_settings(self) -> timedelta | str:
-        return self._zone
+    def task_settings(self) -> ColumnFormats:
+        return self.context.formats
 
     def prepare(self) -> Intake:
         self.connections.close()

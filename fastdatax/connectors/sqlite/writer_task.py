@@ -36,9 +36,9 @@ class SqliteSink(DbApiSink):
         self._columns = settings.columns
         self._encoders = [
             ColumnEncoder(
-                source.kind,
+                source,
                 target,
-                zone=settings.extra,
+                settings.extra,
                 empty_as_null=settings.empty_as_null,
                 never_null=target.name in self._insert.never_null,
             )

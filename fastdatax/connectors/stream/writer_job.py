@@ -1,20 +1,24 @@
 """Plans streamwriter, which prints rows, writes them to one file, or only counts them."""
 
-import codecs
 import os
 import sys
-from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import Intake, JobContext, Options, Slice, Source, WritePlan, WriterJob
-from fastdatax.connectors.java_time import DatePattern, time_zone
+from fastdatax.connectors.contract import (
+    ColumnFormats,
+    Intake,
+    JobContext,
+    Options,
+    Slice,
+    Source,
+    WritePlan,
+    WriterJob,
+)
+from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.errors import ConfigError, WriteError
-
-_ISO_DATE = "yyyy-MM-dd"
-_ISO_DATETIME = "yyyy-MM-dd HH:mm:ss"
 
 
 class StreamWriterOptions(Options, frozen=True):
@@ -42,18 +46,14 @@ class StreamWriterOptions(Options, frozen=True):
         return self.print or bool(self.file)
 
 
-class TextFormats(Struct, frozen=True):
-    """`common.column`, checked. A pattern is in strftime's notation, or None for the ISO form."""
-
-    date: str | None = None
-    datetime: str | None = None
-    zone: timedelta | str = timedelta()
-    encoding: str = "utf-8"
-
-
 class WriterSettings(Struct, frozen=True):
     options: StreamWriterOptions
-    formats: TextFormats
+    columns: tuple[Column, ...]
+    formats: ColumnFormats
+
+
+def as_text(column: Column) -> Column:
+    return Column(column.name, Kind.TEXT)
 
 
 class StreamWriterJob(WriterJob):
@@ -63,7 +63,6 @@ class StreamWriterJob(WriterJob):
         self._options = options
         self._context = context
         self._intake = Intake(())
-        self._formats = TextFormats()
 
     def init(self, source: Source) -> Intake:
         options = self._options
@@ -71,14 +70,9 @@ class StreamWriterJob(WriterJob):
             raise ConfigError(f"streamwriter's file {options.file} is a folder", "Choose another `fileName`.")
         if options.print and not options.file and sys.stdout is None:
             raise WriteError("streamwriter cannot print: standard output is closed", "Set `print` to false.")
-        columns = tuple(
-            column.preferring(Kind.DATETIME)
-            if column.dialect == "mysql" and column.kind is Kind.INSTANT
-            else column
-            for column in source.columns
-        )
+        columns = source.columns
         if options.shows_rows:
-            self._formats = self._text_formats(columns)
+            columns = tuple(best_form(column, as_text(column), self._context.formats) for column in columns)
         self._intake = Intake(columns, "streamwriter prints rows in order" if options.shows_rows else "")
         return self._intake
 
@@ -93,31 +87,11 @@ class StreamWriterJob(WriterJob):
         return self._intake
 
     def split(self, count: int) -> WritePlan:
-        return WritePlan(WriterSettings(self._options, self._formats), [Slice()] * count)
+        settings = WriterSettings(self._options, self._intake.columns, self._context.formats)
+        return WritePlan(settings, [Slice()] * count)
 
     def post(self) -> None:
         """Rows show as they arrive."""
 
     def destroy(self) -> None:
         """Nothing is open."""
-
-    def _text_formats(self, columns: tuple[Column, ...]) -> TextFormats:
-        """Leaves out what these columns do not need, so that a pattern meant for another job does no harm."""
-        formats = self._context.formats
-        kinds = {column.kind for column in columns}
-        try:
-            b"0".decode(formats.encoding, "ignore")
-        except LookupError:
-            raise ConfigError(f"common.column.encoding {formats.encoding!r} is unknown") from None
-        return TextFormats(
-            _strftime(formats.date_format, _ISO_DATE) if Kind.DATE in kinds else None,
-            _strftime(formats.datetime_format, _ISO_DATETIME)
-            if kinds & {Kind.DATETIME, Kind.INSTANT}
-            else None,
-            time_zone(formats.time_zone),
-            codecs.lookup(formats.encoding).name,
-        )
-
-
-def _strftime(pattern: str, iso: str) -> str | None:
-    return None if pattern == iso else DatePattern(pattern).strftime()

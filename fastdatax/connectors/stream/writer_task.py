@@ -20,8 +20,7 @@ class StreamWriterTask(WriterTask):
         if self._output:
             from fastdatax.connectors.stream.rendering import Renderer
 
-            terminal = self._output.is_terminal
-            self._renderer = Renderer(settings.formats, options.field_delimiter, terminal, context.reject)
+            self._renderer = Renderer(settings, self._output.is_terminal, context.reject)
 
     def write(self, work: None, batches: Iterator[pa.RecordBatch]) -> None:
         for batch in batches:
