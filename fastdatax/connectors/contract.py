@@ -65,6 +65,8 @@ class Source(Struct, frozen=True):
     # Sets of column positions that no two rows share.
     unique_keys: tuple[frozenset[int], ...] = ()
     slice_count: int | None = None  # what a writer with several targets gets, if that is known already
+    # For each column, the collation by which it is unique, or "" if that goes by its bytes.
+    collations: tuple[str, ...] = ()
 
 
 class Intake(Struct, frozen=True):
@@ -74,6 +76,7 @@ class Intake(Struct, frozen=True):
     order_reason: str = ""  # why rows must arrive in the source's order, if they must
     slice_count: int | None = None  # several targets, one for each of the reader's slices
     resources: frozenset[str] = frozenset()  # the hosts or files that it writes to
+    tables: frozenset[str] = frozenset()  # the bare names of the tables that it writes to, in lower case
 
 
 class Slice(Struct, frozen=True):

@@ -163,6 +163,7 @@ def test_any_other_change_fails_the_read(mysql, change):
 def test_ranges_reach_parquet_with_every_row_once(mysql, cli, tmp_path):
     mysql.execute(DIGITS)
     mysql.execute("CREATE TABLE t AS SELECT NULLIF(a.n * 100 + b.n * 10 + c.n, 0) AS id FROM d a, d b, d c")
+    mysql.execute("CREATE INDEX i ON t (id)")
     writer = connector("parquetwriter", path=str(tmp_path / "out"), fileName="t", writeMode="truncate")
     run = cli.run(job(mysql.reader("t", splitPk="id"), writer, channel=2, consistency="none")).succeeded()
     assert run.report["tasks"] > 2

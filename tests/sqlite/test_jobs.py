@@ -42,7 +42,7 @@ def test_rejected_rows_are_saved_with_their_values(cli, source, target):
     assert len(target.rows()) == 3
 
 
-@pytest.mark.parametrize(("consistency", "tasks"), [("snapshot", 6), ("none", 31)])
+@pytest.mark.parametrize(("consistency", "tasks"), [("snapshot", 6), ("none", 30)])
 def test_many_channels_write_one_file(cli, source, target, consistency, tasks):
     run = cli.run(job(source.reader(splitPk="`k`"), target.writer(), 6, consistency=consistency)).succeeded()
     assert (run.report["tasks"], run.report["consistent"]) == (tasks, consistency == "snapshot")
@@ -70,14 +70,14 @@ def test_a_table_copied_into_itself_is_read_once(cli, source, journal):
 @pytest.mark.parametrize(
     ("parameter", "tasks", "notice"),
     [
-        ({"splitPk": "id"}, 21, ""),
-        ({"splitPk": "id", "splitFactor": 1}, 5, ""),
-        ({"splitPk": "id", "table": "t,t"}, 6, ""),
-        ({"splitPk": "id", "where": "id < 0"}, 4, ""),
-        ({"splitPk": "name"}, 4, "not an integer"),
+        ({"splitPk": "id"}, 20, ""),
+        ({"splitPk": "id", "splitFactor": 1}, 4, ""),
+        ({"splitPk": "id", "table": "t,t"}, 20, ""),
+        ({"splitPk": "id", "where": "id < 0"}, 4, "too few values"),
+        ({"splitPk": "name"}, 20, ""),
     ],
 )
-def test_ranges_follow_datax(cli, source, target, parameter, tasks, notice):
+def test_split_factor_sets_the_number_of_ranges(cli, source, target, parameter, tasks, notice):
     plan = cli.plan(job(source.reader(**parameter), target.writer(), 4, consistency="none"), "--json")
     assert json.loads(plan.succeeded().stdout)["tasks"] == tasks
     assert notice in plan.stderr

@@ -30,7 +30,7 @@ _GENERATED = re.compile(r"(VIRTUAL|STORED|PERSISTENT) GENERATED", re.IGNORECASE)
 
 # Each view is filtered on constants, so that the server opens this table only.
 _TABLE_STATUS = """
-SELECT TABLE_TYPE = 'VIEW', TABLE_ROWS,
+SELECT TABLE_TYPE = 'VIEW', TABLE_ROWS, AVG_ROW_LENGTH,
   EXISTS (SELECT 1 FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE AND e.TRANSACTIONS = 'NO'),
   EXISTS (SELECT 1 FROM information_schema.TRIGGERS
           WHERE EVENT_OBJECT_SCHEMA = {schema} AND EVENT_OBJECT_TABLE = {table}),
@@ -52,7 +52,7 @@ class Declaration(Struct, frozen=True):
 
 class MysqlFacts(TableFacts, frozen=True):
     declarations: dict[str, Declaration] = {}  # noqa: RUF012 (msgspec copies it)
-    is_view: bool = False
+    row_bytes: int = 0  # on average
 
 
 def open_connection(login: Login) -> Connection:
@@ -77,6 +77,13 @@ class MysqlDialect(Dialect):
                 self.connection.restore_utf8()
             return rows
 
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        """Rows by column name, for statements whose columns differ between versions."""
+        with self.translating_errors(), self.connection.cursor() as cursor:
+            cursor.execute(sql)
+            names = [field[0] for field in cursor.description or ()]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
     def describe(self, sql: str) -> tuple[Column, ...]:
         with self.translating_errors():
             return tuple(map(types.to_column, types.describe(self.connection, sql)))
@@ -86,13 +93,13 @@ class MysqlDialect(Dialect):
         quoted = ".".join(map(quote, (*schema, name)))
         with self.translating_errors():
             try:
-                shown = self.connection.run(f"SHOW COLUMNS FROM {quoted}")
+                shown = self.connection.run(f"SHOW FULL COLUMNS FROM {quoted}")
             except pymysql.Error as error:
                 if error_code(error) in (ER.NO_SUCH_TABLE, ER.BAD_DB_ERROR):
                     return None
                 raise
         declarations, extras = {}, {}
-        for column, declared, nullable, _key, default, extra, *_ in shown:
+        for column, declared, _collation, nullable, _key, default, extra, *_ in shown:
             text = declared.decode(errors="replace") if isinstance(declared, bytes) else declared
             extras[column] = (extra or "").lower()
             declarations[column] = Declaration(
@@ -108,9 +115,8 @@ class MysqlDialect(Dialect):
         status = self.query(
             _TABLE_STATUS.format(schema=literal(schema[-1]) if schema else "DATABASE()", table=literal(name))
         )
-        is_view, rows, lacks_transactions, has_triggers, references_itself = (status or [(0, None, 0, 0, 0)])[
-            0
-        ]
+        found = status[0] if status else (0, None, 0, 0, 0, 0)
+        is_view, rows, row_bytes, lacks_transactions, has_triggers, references_itself = found
         return MysqlFacts(
             columns=self.describe(f"SELECT {', '.join(map(quote, declarations))} FROM {quoted}"),
             unique_keys=self._unique_keys(quoted),
@@ -124,6 +130,8 @@ class MysqlDialect(Dialect):
             estimated_rows=rows,
             declarations=declarations,
             is_view=bool(is_view),
+            lax_collations={row[0]: row[2] for row in shown if row[2] and not row[2].endswith("_bin")},
+            row_bytes=row_bytes or 0,
         )
 
     def close(self) -> None:

@@ -1,18 +1,24 @@
 """mysqlreader's Job: the shared one, plus what keeps instants and legacy text exact."""
 
+import re
+
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import JobContext, Source
 from fastdatax.connectors.mysql.reader_charsets import ReaderDialect, checked_text, legacy_charset
 from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
+from fastdatax.connectors.mysql.splitting import MysqlSplitter
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlReaderOptions, listed
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
+from fastdatax.errors import ConfigError, ConnectError
 
 
 class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
+    splitter_type = MysqlSplitter
+
     def __init__(self, options: SqlReaderOptions, context: JobContext) -> None:
         super().__init__(options, context)
         self._unchecked_text: dict[str, str] = {}
@@ -36,6 +42,24 @@ class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
                 "To have such rows rejected instead, read plain columns with table and column."
             )
         return source
+
+    def check_replica(self, database: ReaderDialect) -> None:
+        ((is_read_only, today),) = database.query("SELECT @@read_only, TIME_TO_SEC(CURTIME()) LIMIT 1")
+        if is_read_only in (0, "OFF"):
+            return
+        version = tuple(map(int, re.findall(r"\d+", database.connection.server_version)[:3]))
+        word = "REPLICA" if version >= (8, 0, 22) and not database.connection.is_mariadb else "SLAVE"
+        try:
+            sources = database.records(f"SHOW {word} STATUS")
+        except ConfigError as error:
+            raise ConnectError(f"checkSlave cannot examine {database.resource}: {error.cause}") from None
+        # The delay is NULL while either replication thread is stopped.
+        delays = [row.get("Seconds_Behind_Master", row.get("Seconds_Behind_Source")) for row in sources]
+        if not delays or any(delay is None or delay > today for delay in delays):
+            raise ConnectError(
+                f"The replica at {database.resource} is stopped, or has not caught up with last midnight",
+                "Wait for it, list another jdbcUrl, or remove checkSlave.",
+            )
 
     def offer(self, column: Column, reference: str) -> Column:
         if not reference and (charset := legacy_charset(column)):

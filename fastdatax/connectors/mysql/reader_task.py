@@ -1,13 +1,14 @@
 """mysqlreader's Task: runs each statement as a prepared one, for the binary protocol."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 import pymysql
 
 from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.mysql import snapshot
 from fastdatax.connectors.mysql.connection import Connection, describe, is_lost
 from fastdatax.connectors.mysql.dialect import open_connection
 from fastdatax.connectors.mysql.reader_layout import CHANGED_REMEDY, Session, choose_layout
@@ -31,39 +32,63 @@ _LOSS_REMEDIES = {
 }
 
 
+class _Link:
+    """A connection that is set up for reading."""
+
+    def __init__(self, login: Login) -> None:
+        self.login = login
+        self.connection = connection = open_connection(login)
+        with _translating_errors(connection):
+            connection.run(_READING_SESSION)
+            self.session = Session(fixed_utc_offset(connection), connection.url.zero_dates_as_null)
+
+    def close(self) -> None:
+        with suppress(pymysql.Error):
+            self.connection.close()
+
+
 class MysqlReaderTask(SqlReaderTask):
     def __init__(self, settings: ReadSettings, context: TaskContext) -> None:
         super().__init__(settings, context)
-        self._login: Login | None = None
-        self._connection: Connection | None = None
-        self._session = Session()
+        self._link: _Link | None = None
+        self._snapshots: dict[Login, _Link] = {}
+
+    def pin(self, login: Login) -> None:
+        if login not in self._snapshots:
+            self._begin(login, with_position=False)
+
+    def try_snapshot(self, login: Login, with_position: bool) -> snapshot.Moment | None:
+        """None if that fails, since one reader may still do the job."""
+        try:
+            return self._begin(login, with_position)
+        except (ConnectError, ReadError):
+            return None
 
     def fetch(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
-        if self._connection is None or work.login != self._login:
-            self.close()
-            self._connection = open_connection(work.login)
-        connection = self._connection
-        try:
-            if self._login is None:
-                connection.run(_READING_SESSION)
-                self._session = Session(fixed_utc_offset(connection), connection.url.zero_dates_as_null)
-                self._login = work.login
-            yield from self._run(connection, work)
-        except pymysql.Error as error:
-            if is_lost(error):
-                raise ConnectError(
-                    f"The connection to {connection.address} ended during the read: {describe(error)}",
-                    "Check the server's log, and any socketTimeout in jdbcUrl.",
-                ) from None
-            raise ReadError(f"Reading from {connection.address} failed: {describe(error)}") from None
+        link = self._snapshots.get(work.login) if work.on_snapshot else None
+        link = link or self._plain_link(work.login)
+        with _translating_errors(link.connection):
+            yield from self._run(link.connection, link.session, work)
 
     def close(self) -> None:
-        if self._connection:
-            with suppress(pymysql.Error):
-                self._connection.close()
-        self._connection = self._login = None
+        for link in filter(None, (self._link, *self._snapshots.values())):
+            link.close()
 
-    def _run(self, connection: Connection, work: ReadWork) -> Iterator[pa.RecordBatch]:
+    def _begin(self, login: Login, with_position: bool) -> snapshot.Moment:
+        if login not in self._snapshots:
+            self._snapshots[login] = _Link(login)
+        connection = self._snapshots[login].connection
+        with _translating_errors(connection):
+            return snapshot.begin(connection, with_position)
+
+    def _plain_link(self, login: Login) -> _Link:
+        if self._link is None or self._link.login != login:
+            if self._link:
+                self._link.close()
+            self._link = _Link(login)
+        return self._link
+
+    def _run(self, connection: Connection, session: Session, work: ReadWork) -> Iterator[pa.RecordBatch]:
         wire = Wire(connection)
         statement = wire.prepare(work.sql)
         fields = wire.open_result(statement)
@@ -72,7 +97,7 @@ class MysqlReaderTask(SqlReaderTask):
                 f"The query had {len(work.columns)} columns when the job began, but returns {len(fields)}",
                 CHANGED_REMEDY,
             )
-        layouts = [choose_layout(*pair, self._session) for pair in zip(fields, work.columns, strict=True)]
+        layouts = [choose_layout(*pair, session) for pair in zip(fields, work.columns, strict=True)]
         result = Result(layouts, wire.sequence, self.context)
         schema = arrow_schema(work.columns)
         for batch in result.batches(wire.receive_rows):
@@ -80,6 +105,19 @@ class MysqlReaderTask(SqlReaderTask):
         if result.warning_count:
             _check_warnings(connection)
         wire.close_statement(statement)
+
+
+@contextmanager
+def _translating_errors(connection: Connection) -> Iterator[None]:
+    try:
+        yield
+    except pymysql.Error as error:
+        if is_lost(error):
+            raise ConnectError(
+                f"The connection to {connection.address} ended during the read: {describe(error)}",
+                "Check the server's log, and any socketTimeout in jdbcUrl.",
+            ) from None
+        raise ReadError(f"Reading from {connection.address} failed: {describe(error)}") from None
 
 
 def _check_warnings(connection: Connection) -> None:

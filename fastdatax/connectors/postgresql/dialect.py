@@ -148,6 +148,7 @@ class PostgresqlDialect(Dialect):
             has_triggers=has_triggers,
             references_itself=references_itself,
             estimated_rows=rows,
+            is_view=kind == "v",
             oid=oid,
             relation_kind=kind,
             qualified_name=qualified_name,

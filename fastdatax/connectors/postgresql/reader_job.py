@@ -2,6 +2,7 @@
 
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect
+from fastdatax.connectors.postgresql.splitting import PostgresqlSplitter
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
 
@@ -10,6 +11,8 @@ READING_DEFAULTS = {"row_security": "off"}
 
 
 class PostgresqlReaderJob(SqlReaderJob[PostgresqlDialect]):
+    splitter_type = PostgresqlSplitter
+
     def connect(self, login: Login) -> PostgresqlDialect:
         return PostgresqlDialect(login, self.context.formats.time_zone, READING_DEFAULTS)
 

@@ -1,12 +1,14 @@
 """postgresqlreader's Task: runs each statement as a binary COPY."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psycopg
 import pyarrow as pa
 from psycopg.pq import TransactionStatus
 
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.postgresql import snapshot
 from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost
 from fastdatax.connectors.postgresql.dialect import describe_query, open_connection, remedy_for
 from fastdatax.connectors.postgresql.reader_job import READING_DEFAULTS
@@ -24,28 +26,43 @@ class PostgresqlReaderTask(SqlReaderTask):
         super().__init__(settings, context)
         self._login: Login | None = None
         self._connection: Connection | None = None
+        self._snapshots: dict[Login, Connection] = {}
+
+    def pin(self, login: Login) -> None:
+        if login not in self._snapshots:
+            connection = self._snapshots[login] = self._open(login)
+            with _translating_errors(connection):
+                snapshot.begin(connection)
+
+    def join_snapshot(self, login: Login, name: str, tables: list[str]) -> str:
+        """Says why it failed, if it did, since one reader may still do the job."""
+        try:
+            connection = self._snapshots[login] = self._open(login)
+            with _translating_errors(connection):
+                snapshot.join(connection, name, tables)
+        except (ConnectError, ReadError) as error:
+            return error.cause
+        return ""
 
     def fetch(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
-        if self._connection is None or work.login != self._login:
-            self.close()
-            self._connection = open_connection(work.login, self.settings.extra, READING_DEFAULTS)
-            self._login = work.login
-        connection = self._connection
-        try:
+        connection = self._snapshots.get(work.login) if work.on_snapshot else None
+        connection = connection or self._plain_connection(work.login)
+        with _translating_errors(connection):
             yield from self._copy(connection, work)
-        except psycopg.Error as error:
-            if is_lost(error):
-                raise ConnectError(
-                    f"The connection to {connection.address} ended during the read: {describe(error)}",
-                    "Check the server's log, and any socketTimeout in jdbcUrl.",
-                ) from None
-            cause = f"Reading from {connection.address} failed: {describe(error)}"
-            raise ReadError(cause, remedy_for(error)) from None
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = self._login = None
+        for connection in filter(None, (self._connection, *self._snapshots.values())):
+            connection.close()
+
+    def _open(self, login: Login) -> Connection:
+        return open_connection(login, self.settings.extra, READING_DEFAULTS)
+
+    def _plain_connection(self, login: Login) -> Connection:
+        if self._connection is None or login != self._login:
+            if self._connection:
+                self._connection.close()
+            self._connection, self._login = self._open(login), login
+        return self._connection
 
     def _copy(self, connection: Connection, work: ReadWork) -> Iterator[pa.RecordBatch]:
         # In a transaction, the locks that describing takes keep the types as they are until the COPY.
@@ -57,3 +74,17 @@ class PostgresqlReaderTask(SqlReaderTask):
         yield from batches(CopyStream(connection, copy_statement(work.sql, layouts)), layouts, self.context)
         if is_alone:
             connection.run("COMMIT")
+
+
+@contextmanager
+def _translating_errors(connection: Connection) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if is_lost(error):
+            raise ConnectError(
+                f"The connection to {connection.address} ended during the read: {describe(error)}",
+                "Check the server's log, and any socketTimeout in jdbcUrl.",
+            ) from None
+        cause = f"Reading from {connection.address} failed: {describe(error)}"
+        raise ReadError(cause, remedy_for(error)) from None

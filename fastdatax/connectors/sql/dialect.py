@@ -30,6 +30,9 @@ class TableFacts(Struct, frozen=True):
     references_itself: bool = False
     transactional: bool = True
     estimated_rows: int | None = None
+    is_view: bool = False
+    # The collation of each column in which different texts can be one key, as by their case.
+    lax_collations: dict[str, str] = {}
 
 
 class Dialect(ABC):

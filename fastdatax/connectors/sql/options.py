@@ -76,8 +76,16 @@ class SqlReaderOptions(Options, frozen=True):
     split_pk: str = ""
     split_factor: Annotated[int, Meta(ge=1, le=10_000)] = 5
     session: Texts = ()
+    pre_sql: Texts = ()
+    check_slave: bool = False
+    mandatory_encoding: str = ""
 
     def __post_init__(self) -> None:
+        if self.mandatory_encoding.strip().lower().replace("-", "") not in ("", "utf8"):
+            raise ValueError(
+                f"mandatoryEncoding {self.mandatory_encoding} is not supported, since text is read in the "
+                "character set that its column declares; remove it, and convert the text in `column`"
+            )
         modes = {bool(connection.tables) for connection in self.connections}
         if not modes:
             raise ValueError("connection is empty")

@@ -1,19 +1,71 @@
-"""Cuts a table into ranges of an integer key."""
+"""Turns cuts in a key into conditions of which every row meets exactly one.
 
+A cut is the values of a key's first parts. Keys are ordered part by part, by the database's own comparisons,
+with NULL first.
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
+
+from msgspec import Struct
+
+Cut = Sequence[Any]
 
 
-def boundaries(low: int, high: int, count: int) -> list[int]:
-    """The inner boundaries of DataX's `count` ranges, of which the first ones take the remainder."""
-    count = max(1, min(count, high - low))
-    width, wider = divmod(high - low, count)
-    return [low + index * width + min(index, wider) for index in range(1, count)]
+class KeyPart(Struct, frozen=True):
+    name: str  # quoted
+    selected: str  # the SQL that fetches a value with nothing lost
+    literal: Callable[[Any], str]  # the SQL for a fetched value, which compares equal to the stored one
+    nullable: bool = False
+    usable: str = ""  # a condition on the values that make safe cuts, if not all do
+    is_integer: bool = False
+    is_text: bool = False  # fetched as UTF-8 bytes
 
 
-def range_conditions(key: str, low: int, high: int, count: int) -> list[str]:
-    """Conditions of which every row meets exactly one, even a row that arrives outside `low` to `high`."""
-    cuts = boundaries(low, high, count)
-    if not cuts:
-        return [f"{key} IS NOT NULL", f"{key} IS NULL"]
-    inner = [f"{key} >= {start} AND {key} < {stop}" for start, stop in pairwise(cuts)]
-    return [f"{key} < {cuts[0]}", *inner, f"{key} >= {cuts[-1]}", f"{key} IS NULL"]
+Key = Sequence[KeyPart]
+
+
+def range_conditions(key: Key, cuts: Sequence[Cut]) -> list[str]:
+    """`cuts` ascend. The outer ranges are open, so they also hold rows that arrive after planning."""
+    inner = [between(key, start, stop) for start, stop in pairwise(cuts)]
+    return [before(key, cuts[0]), *inner, at_or_after(key, cuts[-1])]
+
+
+def between(key: Key, start: Cut, stop: Cut) -> str:
+    return f"{at_or_after(key, start)} AND {before(key, stop)}"
+
+
+def before(key: Key, cut: Cut) -> str:
+    return _compare(key, cut, "<")
+
+
+def at_or_before(key: Key, cut: Cut) -> str:
+    return _compare(key, cut, "<=")
+
+
+def after(key: Key, cut: Cut) -> str:
+    return _compare(key, cut, ">")
+
+
+def at_or_after(key: Key, cut: Cut) -> str:
+    return _compare(key, cut, ">=")
+
+
+def _compare(key: Key, cut: Cut, operator: str) -> str:
+    """Spelt out, since row comparisons fail on NULL, and MySQL uses no index for them."""
+    *leading, last = zip(key, cut, strict=False)
+    condition = _compare_part(*last, operator)
+    for part, value in reversed(leading):
+        decided, tied = _compare_part(part, value, operator[0]), _compare_part(part, value, "=")
+        condition = f"({decided} OR {tied} AND {condition})"
+    # The bound that this implies is what lets PostgreSQL and SQLite use the index.
+    return f"{_compare_part(*leading[0], operator[0] + '=')} AND {condition}" if leading else condition
+
+
+def _compare_part(part: KeyPart, value: Any, operator: str) -> str:
+    is_null = f"{part.name} IS NULL"
+    if value is None:
+        return {"<": "1 = 0", ">": f"{part.name} IS NOT NULL", ">=": "1 = 1"}.get(operator, is_null)
+    comparison = f"{part.name} {operator} {part.literal(value)}"
+    return f"({comparison} OR {is_null})" if part.nullable and operator[0] == "<" else comparison

@@ -25,33 +25,19 @@ from fastdatax.connectors.sql.options import (
     column_items,
     statements,
 )
-from fastdatax.connectors.sql.ranges import range_conditions
+from fastdatax.connectors.sql.query import Query, select
+from fastdatax.connectors.sql.split_plan import Reading, SplitPlanner
+from fastdatax.connectors.sql.splitter import Splitter
 from fastdatax.connectors.sql.text import column_reference, has_order_by, name_parts, trim
-from fastdatax.connectors.sql.widening import INTEGER_RANGES, widen
-from fastdatax.errors import ConfigError, ConnectError, FastdataxError
-
-
-class Query(Struct, frozen=True):
-    """One table or one querySql."""
-
-    login: Login
-    sql: str
-    columns: tuple[Column, ...]
-    table: str = ""
-    facts: TableFacts | None = None
-    items: tuple[str, ...] = ()  # the select list
-    # For each column, the SQL that names it; "" for an expression and for every column of a querySql.
-    references: tuple[str, ...] = ()
-
-    @property
-    def label(self) -> str:
-        return f"table {self.table}" if self.table else f"querySql {self.sql[:80]!r}"
+from fastdatax.connectors.sql.widening import widen
+from fastdatax.errors import ConfigError, ConnectError
 
 
 class ReadWork(Struct, frozen=True):
     login: Login
     sql: str
     columns: tuple[Column, ...]  # this statement's forms, which may be narrower than the job's
+    on_snapshot: bool = False  # read on the connection that alignment set up for `login`
 
 
 class ReadSettings(Struct, frozen=True):
@@ -60,10 +46,11 @@ class ReadSettings(Struct, frozen=True):
 
 
 class SqlReaderJob(ReaderJob, Generic[D]):
-    """A dialect defines `connect`, and may override the four methods that follow it."""
+    """A dialect defines `splitter_type` and `connect`, and may override the four methods that follow."""
 
     options_type: ClassVar[type[Options]] = SqlReaderOptions
     capabilities = Capabilities(connects=True)
+    splitter_type: ClassVar[type[Splitter[Any]]]
 
     def __init__(self, options: SqlReaderOptions, context: JobContext) -> None:
         self.options = options
@@ -72,6 +59,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         self.queries: list[Query] = []
         self._where = trim(options.where)
         self._split_key = trim(options.split_pk)
+        splitter = self.splitter_type(self.connections, context.consistency)
+        self._planner = SplitPlanner(splitter, options, context)
 
     @abstractmethod
     def connect(self, login: Login) -> D:
@@ -85,8 +74,9 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         """The SQL that delivers a table's column in the form `column.kind`, if its name alone does not."""
         return None
 
-    def may_split(self, query: Query, intake: Intake) -> bool:
-        return True
+    def check_replica(self, database: D) -> None:
+        """For checkSlave: raises ConnectError if this is a replica that has fallen behind."""
+        self.context.warn("checkSlave has no effect here: it applies to MySQL only.")
 
     def task_settings(self, columns: tuple[Column, ...]) -> Any:
         return None
@@ -95,9 +85,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         for connection in self.options.connections:
             self.queries += self._check_connection(connection)
         first = self.queries[0]
-        if first.table:
-            self._check_split_key()
-        else:
+        if not first.table:
             self._warn_of_table_options()
         # preSql may run for longer than a server keeps an idle connection.
         self.connections.close()
@@ -106,31 +94,38 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             sorted=any(has_order_by(query.sql) for query in self.queries),
             unique_keys=_unique_positions(first) if len(self.queries) == 1 else (),
             slice_count=len(self.queries),
+            collations=_collations(first),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
+        readings = self._planner.plan(self.queries, channels, intake)
         slices = []
-        for query in self.queries:
+        for reading in readings:
+            query = reading.query
             columns = tuple(map(_own_form, query.columns, intake.columns))
             resource = self.connections[query.login].resource
-            for sql in self._statements(query, columns, self._range_count(query, channels, intake)):
-                slices.append(Slice(ReadWork(query.login, sql, columns), resource))
+            reading.statements = self._statements(reading, columns)
+            on_snapshot = reading.shared or reading.pinned
+            slices += (
+                Slice(ReadWork(query.login, sql, columns, on_snapshot), resource)
+                for sql in reading.statements
+            )
         settings = ReadSettings(intake.columns, self.task_settings(intake.columns))
         self.connections.close()
-        is_split = len(slices) > len(self.queries)
         return ReadPlan(
             settings,
             slices,
-            consistent=not is_split,
+            consistent=all(reading.is_consistent for reading in readings),
             expected_rows=self._expected_rows(),
-            advice="" if is_split else self._advice(),
+            advice=next((reading.advice for reading in readings if reading.advice), ""),
+            align=self._planner.alignment(readings),
         )
 
     def destroy(self) -> None:
         self.connections.close()
 
     def _check_connection(self, connection: ReaderConnection) -> Iterator[Query]:
-        login = self._first_reachable(connection.urls)
+        login = self._first_usable(connection.urls)
         for table in connection.tables:
             yield self._offered(self._check_table(login, table))
         for sql in statements(connection.query_sql):
@@ -139,24 +134,40 @@ class SqlReaderJob(ReaderJob, Generic[D]):
                 raise ConfigError(f"querySql {sql[:80]!r} returns no columns", "Give a SELECT statement.")
             yield self._offered(Query(login, sql, columns, references=("",) * len(columns)))
 
-    def _first_reachable(self, urls: Sequence[str]) -> Login:
+    def _first_usable(self, urls: Sequence[str]) -> Login:
         options = self.options
         *preferred, last = (
             Login(url, options.username, options.password, statements(options.session)) for url in urls
         )
         for login in preferred:
             try:
-                self.connections[login]
+                return self._probed(login)
             except ConnectError as error:
                 self.context.warn(f"{error.cause.rstrip('.')}. Trying the next jdbcUrl.")
-            else:
-                return login
-        return last
+        return self._probed(last)
+
+    def _probed(self, login: Login) -> Login:
+        database = self.connections[login]
+        if self.options.check_slave:
+            self.check_replica(database)
+        for sql in statements(self.options.pre_sql):
+            try:
+                rows = database.query(sql)
+            except ConfigError as error:
+                raise ConnectError(
+                    f"The reader's preSql failed on {database.resource}: {error.cause}"
+                ) from None
+            if len(rows) != 1 or rows[0][0] not in (0, "0"):
+                raise ConnectError(
+                    f"The reader's preSql {sql[:80]!r} did not return one row with 0 on {database.resource}",
+                    "It tests whether a source is ready. To set up a connection, use `session`.",
+                )
+        return login
 
     def _check_table(self, login: Login, table: str) -> Query:
         database = self.connections[login]
         items = statements(self.options.column)
-        sql = self._select(items, table)
+        sql = select(items, table, self._where)
         columns = database.describe(sql)
         facts = database.facts(table) if name_parts(table) else None
         single_items = column_items(self.options.column)
@@ -167,14 +178,11 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             references = tuple(map(column_reference, items))
         else:
             references = ("",) * len(columns)
-        return Query(login, sql, columns, table, facts, items, references)
+        split_column = self._split_column(database, table, facts)
+        return Query(login, sql, columns, table, facts, items, references, self._where, split_column)
 
     def _offered(self, query: Query) -> Query:
         return structs.replace(query, columns=tuple(map(self.offer, query.columns, query.references)))
-
-    def _select(self, items: Sequence[str], table: str, condition: str = "") -> str:
-        conditions = " AND ".join(f"({part})" for part in (self._where, condition) if part)
-        return f"SELECT {', '.join(items)} FROM {table}" + (f" WHERE {conditions}" if conditions else "")
 
     def _warn_of_table_options(self) -> None:
         given = {
@@ -185,29 +193,22 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         if names := [name for name, value in given.items() if value]:
             self.context.warn(f"With querySql, the reader ignores {' and '.join(names)}.")
 
-    def _check_split_key(self) -> None:
+    def _split_column(self, database: D, table: str, facts: TableFacts | None) -> str:
         if not self._split_key:
-            return
-        integers = [self._has_integer_key(query) for query in self.queries]
-        if not all(integers):
-            self.context.inform(f"splitPk {self._split_key} is not an integer, so each table is read whole.")
-            self._split_key = ""
-
-    def _has_integer_key(self, query: Query) -> bool:
-        database = self.connections[query.login]
+            return ""
+        parts = name_parts(self._split_key)
+        if parts and facts and (column := find_column(facts.columns, parts[-1])):
+            return column.name
         # Requoted, since some databases take an unknown name in double quotes for a string.
-        parts = name_parts(self._split_key) if self._split_key.startswith('"') else ()
-        key = ".".join(map(database.quote, parts)) or self._split_key
+        key = ".".join(map(database.quote, parts)) if parts and '"' in self._split_key else self._split_key
         try:
-            described = database.describe(self._select([key], query.table))
-        except ConnectError:
-            raise
-        except FastdataxError as error:
+            database.describe(select([key], table))
+        except ConfigError as error:
             raise ConfigError(
-                f"splitPk {self._split_key} is not a column of {query.label}: {error.cause}",
-                "Name an integer column, or remove splitPk.",
+                f"splitPk {self._split_key} is not a column of table {table}: {error.cause}",
+                "Name a column, or remove splitPk.",
             ) from None
-        return len(described) == 1 and described[0].kind in INTEGER_RANGES
+        return ""
 
     def _common_columns(self) -> tuple[Column, ...]:
         first, *others = self.queries
@@ -239,45 +240,20 @@ class SqlReaderJob(ReaderJob, Generic[D]):
                 raise ConfigError(difference, 'List them in column, instead of "*".')
             self.context.warn(f"{difference}; they are paired by position.")
 
-    def _range_count(self, query: Query, channels: int, intake: Intake) -> int:
-        per_table = -(-channels // len(self.queries))
-        is_asked = query.table and self._split_key and self.context.consistency == "none"
-        if not is_asked or per_table == 1 or intake.slice_count or not self.may_split(query, intake):
-            return 1
-        is_alone = sum(other.login == query.login for other in self.queries) == 1
-        return per_table * self.options.split_factor if is_alone else per_table
-
-    def _statements(self, query: Query, columns: tuple[Column, ...], range_count: int) -> list[str]:
+    def _statements(self, reading: Reading, columns: tuple[Column, ...]) -> list[str]:
+        query = reading.query
         if not query.table:
             return [query.sql]
         items = list(query.items)
         for position, reference in enumerate(query.references):
             if reference:
                 items[position] = self.select_item(columns[position], reference) or items[position]
-        conditions = self._ranges(query, range_count) if range_count > 1 else [""]
-        return [self._select(items, query.table, condition) for condition in conditions]
-
-    def _ranges(self, query: Query, count: int) -> list[str]:
-        key = self._split_key if name_parts(self._split_key) else f"({self._split_key})"
-        bounds = self._select([f"MIN({key})", f"MAX({key})"], query.table)
-        low, high = self.connections[query.login].query(bounds)[0]
-        if isinstance(low, int) and isinstance(high, int):
-            return range_conditions(key, low, high, count)
-        return [""]
+        source = query.table + reading.hint
+        return [select(items, source, query.where, condition) for condition in reading.conditions]
 
     def _expected_rows(self) -> int | None:
         estimates = [query.facts.estimated_rows if query.facts else None for query in self.queries]
         return None if self._where or None in estimates else sum(filter(None, estimates))
-
-    def _advice(self) -> str:
-        if not self.queries[0].table:
-            return "A querySql is read by one connection. List several that each select a part of the rows."
-        if self._split_key and self.context.consistency == "none":
-            return "Raise job.setting.speed.channel above the number of tables to read ranges in parallel."
-        return (
-            'Each table is read by one connection. Set job.setting.consistency to "none" and splitPk to an '
-            "integer column to read ranges in parallel, each as of its own moment."
-        )
 
 
 def _own_form(column: Column, wanted: Column) -> Column:
@@ -287,12 +263,19 @@ def _own_form(column: Column, wanted: Column) -> Column:
     return structs.replace(column, name=wanted.name)
 
 
+def _table_columns(query: Query) -> list[str]:
+    """For each selected column, its bare name in the table, or "" if it is not one of the table's."""
+    columns = query.facts.columns if query.facts else ()
+    found = (name and find_column(columns, name_parts(name)[-1]) for name in query.references)
+    return [column.name if column else "" for column in found]
+
+
 def _unique_positions(query: Query) -> tuple[frozenset[int], ...]:
-    if query.facts is None:
-        return ()
-    positions = {}
-    for position, reference in enumerate(query.references):
-        if reference and (column := find_column(query.facts.columns, name_parts(reference)[-1])):
-            positions[column.name] = position
-    keys = (key for key in query.facts.unique_keys if key <= positions.keys())
+    positions = {name: position for position, name in enumerate(_table_columns(query)) if name}
+    keys = (key for key in (query.facts.unique_keys if query.facts else ()) if key <= positions.keys())
     return tuple(frozenset(positions[name] for name in key) for key in keys)
+
+
+def _collations(query: Query) -> tuple[str, ...]:
+    collations = query.facts.lax_collations if query.facts else {}
+    return tuple(collations.get(name, "") for name in _table_columns(query))

@@ -52,6 +52,11 @@ def outer_words(sql: str) -> list[str]:
     return [unquote(token[0]).lower() for token in _outer_tokens(sql)]
 
 
+def words(sql: str) -> set[str]:
+    """The tokens, unquoted and in lower case."""
+    return {unquote(token[0]).lower() for token in _tokens(sql)}
+
+
 def has_order_by(sql: str) -> bool:
     return ("order", "by") in pairwise(outer_words(sql))
 

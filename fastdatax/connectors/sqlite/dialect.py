@@ -12,6 +12,9 @@ from fastdatax.connectors.sqlite.connection import quote_name, run_script, trans
 from fastdatax.errors import ConfigError
 
 _VIEW = "fastdatax_query"
+_LAX_COLLATIONS = (
+    "SELECT name, upper(coll) FROM pragma_index_xinfo(?, ?) WHERE key AND upper(coll) <> 'BINARY'"
+)
 
 
 class SqliteDialect(Dialect):
@@ -69,6 +72,12 @@ class SqliteDialect(Dialect):
             unique_keys=(*keys, primary_key) if is_rowid else tuple(keys),
             auto_increment=min(primary_key) if is_rowid else "",
             not_in_star=frozenset(column for column, _, _, hidden in described if hidden),
+            is_view=any(kind == "view" for kind, _ in entries),
+            lax_collations={
+                column: collation
+                for index, _, _ in indexes
+                for column, collation in self._rows(_LAX_COLLATIONS, index, schema)
+            },
             has_triggers=any(kind == "trigger" for kind, _ in entries),
             references_itself=any(parent.lower() == name.lower() for (parent,) in parents),
             estimated_rows=self._rowid_span(schema, name) if self._has_rowid(definition) else None,
@@ -78,6 +87,21 @@ class SqliteDialect(Dialect):
         schema, name = _schema_and_name(table)
         rows = self._rows('SELECT name FROM pragma_table_xinfo(?, ?) WHERE "notnull"', name, schema)
         return frozenset(column for (column,) in rows)
+
+    def rowid_name(self, table: str) -> str:
+        """A name of the rowid that no column hides, or "" if there is none."""
+        schema, name = _schema_and_name(table)
+        if self.stored_key(table):
+            return ""
+        taken = {
+            row[0] for row in self._rows("SELECT lower(name) FROM pragma_table_xinfo(?, ?)", name, schema)
+        }
+        return next((alias for alias in ("_rowid_", "rowid", "oid") if alias not in taken), "")
+
+    def stored_key(self, table: str) -> list[str]:
+        """The primary key of a WITHOUT ROWID table, which is the only kind that is also an index."""
+        schema, name = _schema_and_name(table)
+        return [column for (column,) in self._rows("SELECT name FROM pragma_index_info(?, ?)", name, schema)]
 
     def close(self) -> None:
         self._connection.close()

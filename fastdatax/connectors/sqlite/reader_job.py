@@ -5,9 +5,10 @@ from msgspec import structs
 from fastdatax.connectors.contract import Intake, JobContext, ReadPlan
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlReaderOptions
-from fastdatax.connectors.sql.reader_job import Query, SqlReaderJob
+from fastdatax.connectors.sql.reader_job import SqlReaderJob
 from fastdatax.connectors.sqlite.connection import connect
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
+from fastdatax.connectors.sqlite.splitting import SqliteSplitter
 from fastdatax.connectors.sqlite.url import check_urls, parse_url
 
 # A querySql can be costly or endless, so only its start is run to find its kinds.
@@ -15,6 +16,8 @@ _SURVEYED_QUERY_ROWS = 1_000_000
 
 
 class SqliteReaderJob(SqlReaderJob[SqliteDialect]):
+    splitter_type = SqliteSplitter
+
     def __init__(self, options: SqlReaderOptions, context: JobContext) -> None:
         super().__init__(options, context)
         check_urls((url for connection in options.connections for url in connection.urls), context.warn)
@@ -22,10 +25,6 @@ class SqliteReaderJob(SqlReaderJob[SqliteDialect]):
     def connect(self, login: Login) -> SqliteDialect:
         survey_rows = -1 if self.options.connections[0].table else _SURVEYED_QUERY_ROWS
         return SqliteDialect(connect(login), parse_url(login.url).path, survey_rows)
-
-    def may_split(self, query: Query, intake: Intake) -> bool:
-        # A later range could read rows that this job has written.
-        return parse_url(query.login.url).path not in intake.resources
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
         """Tells the Tasks which files the job also writes to."""

@@ -8,8 +8,10 @@ from functools import partial
 from typing import Any
 
 from fastdatax.connectors.columns import Column
+from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.sql.dbapi_reader import DbApiReaderTask, Rows
-from fastdatax.connectors.sql.reader_job import ReadWork
+from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.reader_job import ReadSettings, ReadWork
 from fastdatax.connectors.sqlite import opaque
 from fastdatax.connectors.sqlite.connection import connect, translated
 from fastdatax.connectors.sqlite.decoding import decode_column
@@ -21,9 +23,23 @@ _FETCH_TURN = threading.Lock()
 
 
 class SqliteReaderTask(DbApiReaderTask):
+    def __init__(self, settings: ReadSettings, context: TaskContext) -> None:
+        super().__init__(settings, context)
+        self._pinned: dict[tuple[Login, str], tuple[sqlite3.Connection, str]] = {}
+
+    def pin(self, login: Login, sql: str) -> None:
+        """Sets a statement's rows aside, before the job adds to them."""
+        with translated(ReadError, f"Reading {parse_url(login.url).path} failed"):
+            connection = connect(login)
+            self._pinned[login, sql] = connection, _copy_aside(connection, sql, len(self.settings.columns))
+
     @contextmanager
     def execute(self, work: ReadWork) -> Iterator[Callable[[int], Rows]]:
         path = parse_url(work.login.url).path
+        if pinned := self._pinned.get((work.login, work.sql)):
+            with translated(ReadError, f"Reading {path} failed"):
+                yield partial(_fetch, pinned[0].execute(pinned[1]))
+            return
         with translated(ReadError, f"Reading {path} failed"), closing(connect(work.login)) as connection:
             sql = work.sql
             if path in self.settings.extra and _readers_block_writers(connection):
@@ -37,7 +53,8 @@ class SqliteReaderTask(DbApiReaderTask):
         return opaque.printable(row)
 
     def close(self) -> None:
-        """Each slice closes its own connection."""
+        for connection, _ in self._pinned.values():
+            connection.close()
 
 
 def _fetch(cursor: sqlite3.Cursor, count: int) -> Rows:

@@ -1,0 +1,155 @@
+"""Puts MySQL readers on one snapshot: by proof from MariaDB's binary log, or under a brief lock."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from operator import methodcaller
+from typing import Any
+
+import pymysql
+from msgspec import Struct
+
+from fastdatax.connectors.contract import Readers
+from fastdatax.connectors.mysql.connection import Connection
+from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.sql.dialect import Connections, Login
+from fastdatax.connectors.sql.query import Query
+from fastdatax.connectors.sql.splitter import UNSHARED_ADVICE, Obstacle
+from fastdatax.errors import ConfigError, FastdataxError
+
+_LOCK_ADVICE = (
+    'Set job.setting.consistency to "lock" to read ranges in parallel, which stalls the source\'s writers '
+    'for at most a second, or to "none" to read each range as of its own moment.'
+)
+UNPROVEN = Obstacle("this server cannot share a snapshot without a lock", _LOCK_ADVICE)
+
+_PROOF_TRIES = 30
+# The rest of the promised second is for the server to act on KILL.
+_LOCK_SECONDS = 0.7
+_SERVER = "SELECT @@hostname, @@port, @@server_id LIMIT 1"
+_BINLOG_SETTINGS = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'log_slave_updates', 'wsrep_on')"
+
+
+class Moment(Struct, frozen=True):
+    """Where and when a reader's snapshot was taken."""
+
+    server: tuple[Any, ...]
+    position: tuple[Any, ...] = ()
+
+
+def begin(connection: Connection, with_position: bool) -> Moment:
+    """Starts a snapshot on a reader's connection, in place of any earlier one."""
+    connection.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    # NOW() in `where` then selects the same rows in a late range as in an early one.
+    with suppress(pymysql.OperationalError):  # secure_timestamp forbids it
+        connection.run("SET timestamp = @@timestamp")
+    connection.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+    [server] = connection.run(_SERVER)
+    if not with_position:
+        return Moment(server)
+    # The server formats these in a buffer that all sessions share, so readers take turns.
+    [(has_turn,)] = connection.run("SELECT GET_LOCK('fastdatax_binlog_snapshot', 5)")
+    position = dict(connection.run("SHOW STATUS LIKE 'Binlog_snapshot_%'"))
+    connection.run("DO RELEASE_LOCK('fastdatax_binlog_snapshot')")
+    is_known = has_turn and position.get("Binlog_snapshot_file")
+    return Moment(server, tuple(position.values()) if is_known else ())
+
+
+def binlog_proves(database: MysqlDialect) -> bool:
+    """Whether every commit moves the position that MariaDB reports for a snapshot."""
+    if not database.connection.is_mariadb:
+        return False
+    on = {name for name, value in database.query(_BINLOG_SETTINGS) if value == "ON"}
+    if "log_bin" not in on:
+        return False
+    if "log_slave_updates" not in on:
+        replicating = database.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'")
+        if "wsrep_on" in on or any(int(count) for _, count in replicating):
+            return False
+    try:
+        status = database.records("SHOW MASTER STATUS")
+    except ConfigError:  # an ordinary account may not see the filters
+        return True
+    return not any(row["Binlog_Do_DB"] or row["Binlog_Ignore_DB"] for row in status)
+
+
+def pin(readers: Readers, login: Login) -> None:
+    readers.ask(methodcaller("pin", login))
+
+
+def share(
+    readers: Readers, connections: Connections[Any], queries: Sequence[Query], may_lock: bool
+) -> Obstacle | None:
+    logins = list(dict.fromkeys(query.login for query in queries))
+    with closing(connections):
+        unproven = []
+        for login in logins:
+            # This also connects the readers, which must not happen under the lock.
+            if not _common(readers.ask(methodcaller("try_snapshot", login, False))):
+                return Obstacle("the readers could not all start a snapshot on one server")
+            if not (binlog_proves(connections[login]) and _prove(readers, login)):
+                unproven.append(login)
+        if unproven and not may_lock:
+            return Obstacle("the source commits too often to share a snapshot without a lock", _LOCK_ADVICE)
+        for login in unproven:
+            tables = list(dict.fromkeys(query.table for query in queries if query.login == login))
+            lock = _Lock(connections[login], MysqlDialect(login))
+            if obstacle := lock.share(readers, login, tables, _LOCK_SECONDS / len(unproven)):
+                return obstacle
+    return None
+
+
+def _common(moments: list[Moment | None] | None) -> Moment | None:
+    return moments[0] if moments and len(set(moments)) == 1 else None
+
+
+def _prove(readers: Readers, login: Login) -> bool:
+    moments = (_common(readers.ask(methodcaller("try_snapshot", login, True))) for _ in range(_PROOF_TRIES))
+    return any(moment and moment.position for moment in moments)
+
+
+class _Lock:
+    """A read lock on tables, on a connection that is killed when time is up, held or still waiting.
+
+    Unlike FLUSH TABLES WITH READ LOCK, it leaves other tables alone and nothing behind.
+    """
+
+    def __init__(self, guard: MysqlDialect, holder: MysqlDialect) -> None:
+        self._guard = guard
+        self._holder = holder
+
+    def share(self, readers: Readers, login: Login, tables: list[str], seconds: float) -> Obstacle | None:
+        too_slow = Obstacle("the lock could not be had within a second", UNSHARED_ADVICE)
+        with closing(self._holder) as holder:
+            moment = Moment(tuple(holder.query(_SERVER)[0]))
+            if Moment(tuple(self._guard.query(_SERVER)[0])) != moment:
+                return Obstacle("connections to its jdbcUrl reach different servers")
+            ((session,),) = holder.query("SELECT CONNECTION_ID()")
+            # Outside autocommit InnoDB takes its own lock, and so waits for open writes. The timeouts
+            # free the tables even if this process is suspended.
+            holder.query(
+                "SET autocommit = 0, innodb_table_locks = 1, lock_wait_timeout = 1, "
+                "innodb_lock_wait_timeout = 1, wait_timeout = 1"
+            )
+            deadline = time.monotonic() + seconds
+            timer = threading.Timer(seconds, self._kill, [session])
+            timer.start()
+            try:
+                holder.query("LOCK TABLES " + ", ".join(f"{table} READ" for table in tables))
+                moments = readers.ask(methodcaller("try_snapshot", login, False), deadline - time.monotonic())
+                # This succeeds only if the lock has been held all along.
+                holder.query("UNLOCK TABLES")
+            except FastdataxError as error:
+                if time.monotonic() >= deadline:
+                    return too_slow
+                advice = f"Grant the account LOCK TABLES on the source. Or: {UNSHARED_ADVICE}"
+                return Obstacle(f"the lock was refused: {error.cause}", advice)
+            finally:
+                timer.cancel()
+                timer.join()
+        return None if _common(moments) == moment else too_slow
+
+    def _kill(self, session: int) -> None:
+        with suppress(FastdataxError):
+            self._guard.query(f"KILL {session}")

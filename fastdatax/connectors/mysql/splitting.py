@@ -1,0 +1,189 @@
+"""Picks the index by which a MySQL table is cut, and writes its values back exactly."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from fastdatax.connectors.contract import Readers
+from fastdatax.connectors.mysql import snapshot
+from fastdatax.connectors.mysql.connection import quote
+from fastdatax.connectors.mysql.dialect import MysqlFacts
+from fastdatax.connectors.mysql.reader_charsets import ReaderDialect
+from fastdatax.connectors.sql.query import Query, select
+from fastdatax.connectors.sql.ranges import KeyPart
+from fastdatax.connectors.sql.split_search import Index, find_cuts
+from fastdatax.connectors.sql.splitter import UNSHARED_ADVICE, Obstacle, Size, SplitKey, Splitter
+
+_PRIMARY = "PRIMARY"
+_INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
+_NARROWED = ("const", "ref", "ref_or_null", "range")
+_INDEX_ADVICE = (
+    "Give the table a primary key, or an index on a number, date or string, to read it in parallel."
+)
+_VIEW_ADVICE = (
+    'Set job.setting.consistency to "none" and splitPk to an indexed column of the view, to read ranges in '
+    "parallel, each as of its own moment."
+)
+
+
+class MysqlSplitter(Splitter[ReaderDialect]):
+    def size(self, query: Query) -> Size | None:
+        facts = query.facts
+        if not isinstance(facts, MysqlFacts) or facts.is_view:
+            return None
+        # MySQL caches the catalogue's count for a day, and the optimizer's is current.
+        rows = _estimate(self.connections[query.login], select(["1"], query.table, query.where))
+        return Size(rows, rows * facts.row_bytes)
+
+    def key(self, query: Query, size: Size | None) -> SplitKey | Obstacle:
+        database = self.connections[query.login]
+        if size is None:
+            return _view_key(database, query)
+        parts = _key_parts(database, query.table)
+        indexes, unique = _indexes(database, query.table)
+        # Ranges of another index than the one that serves `where` would each scan all that it selects.
+        plan = _explain(database, query.sql)[0] if query.where else {}
+        narrowing = plan["key"] if plan.get("type") in _NARROWED else None
+        if plan.get("type") in ("fulltext", "index_merge"):
+            return Obstacle("where is served by an index that has no ranges")
+        names = sorted(
+            (name for name in indexes if indexes[name][0] in parts and narrowing in (None, name)),
+            key=lambda name: (name != _PRIMARY, indexes[name][0] != query.split_column, name not in unique),
+        )
+        if not names:
+            return Obstacle("it has no index to cut by", "" if narrowing else _INDEX_ADVICE)
+        name, columns = names[0], indexes[names[0]]
+        if name not in unique and query.facts and query.facts.transactional:
+            # InnoDB ends every index with the primary key, which parts the rows of a frequent value.
+            columns = list(dict.fromkeys(columns + indexes.get(_PRIMARY, [])))
+        usable = next((at for at, column in enumerate(columns) if column not in parts), len(columns))
+        key = [parts[column] for column in columns[:usable]]
+        hint = f" FORCE INDEX ({quote(name)})"
+        is_unique = name in unique and usable == len(columns) and not key[0].nullable
+        estimate = partial(_estimate, database)
+        index = Index(database, query.table + hint, key, query.where, size.rows, is_unique, estimate)
+        return SplitKey(key, partial(find_cuts, index), hint)
+
+    def snapshot_obstacle(self, query: Query) -> Obstacle | None:
+        if query.facts and query.facts.is_view:
+            return Obstacle("a view may hide tables that have no snapshots", UNSHARED_ADVICE)
+        if query.facts and not query.facts.transactional:
+            return Obstacle("its storage engine has no snapshots", UNSHARED_ADVICE)
+        if self.consistency == "lock" or snapshot.binlog_proves(self.connections[query.login]):
+            return None
+        return snapshot.UNPROVEN
+
+    def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
+        return snapshot.share(readers, self.connections, queries, may_lock=self.consistency == "lock")
+
+    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
+        snapshot.pin(readers, query.login)
+
+    def can_pin(self, query: Query) -> bool:
+        return query.facts is not None and query.facts.transactional
+
+
+def _view_key(database: ReaderDialect, query: Query) -> SplitKey | Obstacle:
+    part = _key_parts(database, query.table).get(query.split_column)
+    if part is None:
+        return Obstacle("a view is cut only by a splitPk that is a number, date or string", _VIEW_ADVICE)
+    steps = _explain(database, f"{select([part.name], query.table)} ORDER BY {part.name} LIMIT 1")
+    if any(re.search("filesort|temporary", step["Extra"] or "") for step in steps):
+        return Obstacle("no index serves splitPk", _VIEW_ADVICE)
+    estimate = partial(_estimate, database)
+    rows = estimate(select(["1"], query.table, query.where))
+    index = Index(database, query.table, [part], query.where, rows, estimate=estimate)
+    return SplitKey([part], partial(find_cuts, index))
+
+
+def _explain(database: ReaderDialect, sql: str) -> list[dict[str, Any]]:
+    return database.records(f"EXPLAIN {sql}")
+
+
+def _estimate(database: ReaderDialect, sql: str) -> int:
+    """The most rows that a step of the outer query visits."""
+    steps = _explain(database, sql)
+    return max(int(step.get("rows") or 0) for step in steps if step.get("id") == steps[0].get("id"))
+
+
+def _indexes(database: ReaderDialect, table: str) -> tuple[dict[str, list[str]], set[str]]:
+    """The columns of each ordered index, with "" for a part that gives no order, and the unique indexes."""
+    indexes: dict[str, list[str]] = defaultdict(list)
+    directions: dict[str, str] = {}
+    unique = set()
+    for part in database.records(f"SHOW INDEX FROM {table}"):
+        name = part["Key_name"]
+        is_off = part.get("Visible") == "NO" or part.get("Ignored") == "YES" or part["Comment"] == "disabled"
+        if part["Index_type"] in ("BTREE", "LSMTREE") and not is_off:
+            is_ordered = (
+                not part["Sub_part"] and directions.setdefault(name, part["Collation"]) == part["Collation"]
+            )
+            indexes[name].append(part["Column_name"] if is_ordered else "")
+            if not int(part["Non_unique"]):
+                unique.add(name)
+    return indexes, unique
+
+
+def _key_parts(database: ReaderDialect, table: str) -> dict[str, KeyPart]:
+    parts = {}
+    for name, declared, collation, nullable, *_ in database.query(f"SHOW FULL COLUMNS FROM {table}"):
+        text = declared.decode(errors="replace") if isinstance(declared, bytes) else declared
+        if part := _key_part(quote(name), re.split(r"\W", text)[0], collation, nullable == "YES"):
+            parts[name] = part
+    return parts
+
+
+def _key_part(name: str, type_name: str, collation: str | None, nullable: bool) -> KeyPart | None:
+    """None for ENUM, SET and BIT among others, whose comparisons do not follow their index."""
+
+    def usable(condition: str) -> str:
+        return f"{condition} OR {name} IS NULL" if nullable else condition
+
+    if type_name in _INTEGERS or type_name == "year":
+        return KeyPart(name, name, str, nullable, is_integer=type_name != "year")
+    if type_name == "decimal":
+        return KeyPart(name, name, _decimal_literal, nullable)
+    if type_name in ("float", "double"):
+        # A FLOAT is shown with six digits, and the sum with all that it has.
+        return KeyPart(name, f"{name} + 0e0", "{:.17e}".format, nullable)
+    if type_name in ("date", "datetime"):
+        # Zero and invalid dates are not literals in every sql_mode.
+        is_valid = f"{name} + INTERVAL 0 DAY = {name} AND YEAR({name}) > 0"
+        return KeyPart(name, name, "'{}'".format, nullable, usable(is_valid))
+    if type_name == "timestamp":
+        # Near a change of the clocks, an index and a comparison may take one literal for two instants.
+        span = f"UNIX_TIMESTAMP({name} + INTERVAL 3 HOUR) - UNIX_TIMESTAMP({name} - INTERVAL 3 HOUR)"
+        return KeyPart(name, name, "'{}'".format, nullable, usable(f"{span} = 6 * 3600"))
+    if type_name == "time":
+        return KeyPart(name, name, _time_literal, nullable)
+    if type_name in ("binary", "varbinary"):
+        return KeyPart(name, name, lambda value: f"x'{value.hex()}'", nullable)
+    if type_name in ("uuid", "inet4", "inet6"):
+        return KeyPart(name, f"HEX({name})", lambda value: f"CAST(x'{value}' AS {type_name})", nullable)
+    if type_name in ("char", "varchar") and collation:
+        charset = quote(collation.partition("_")[0])
+        text = f"CONVERT({name} USING utf8mb4)"
+        survives = f"CAST(CONVERT({text} USING {charset}) AS BINARY) = CAST({name} AS BINARY)"
+        return KeyPart(
+            name,
+            f"CAST({text} AS BINARY)",
+            lambda value: f"CONVERT(_utf8mb4 x'{value.hex()}' USING {charset}) COLLATE {quote(collation)}",
+            nullable,
+            usable(survives),
+            is_text=True,
+        )
+    return None
+
+
+def _decimal_literal(value: Decimal) -> str:
+    return f"{value:f}"
+
+
+def _time_literal(value: timedelta) -> str:
+    minutes, rest = divmod(abs(value), timedelta(minutes=1))
+    sign = "-" if value < timedelta() else ""
+    return f"CAST('{sign}{minutes // 60}:{minutes % 60}:{rest.seconds}.{rest.microseconds:06}' AS TIME(6))"

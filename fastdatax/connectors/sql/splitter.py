@@ -1,0 +1,67 @@
+"""What splitting needs from one kind of database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Generic
+
+from msgspec import Struct
+
+from fastdatax.connectors.contract import Consistency, Readers
+from fastdatax.connectors.sql.dialect import Connections, D
+from fastdatax.connectors.sql.query import Query
+from fastdatax.connectors.sql.ranges import Cut, Key
+
+UNSHARED_ADVICE = (
+    'Set job.setting.consistency to "none" to read ranges in parallel, each as of its own moment.'
+)
+
+
+class Size(Struct, frozen=True):
+    rows: int
+    bytes: int = 0
+
+
+class SplitKey(Struct, frozen=True):
+    parts: Key
+    cuts: Callable[[int], Sequence[Cut]]  # ascending, for at most that many ranges
+    hint: str = ""  # follows the table's name in each range's statement
+    moves: bool = False  # an update changes it, so only a shared snapshot keeps a row in one range
+
+
+class Obstacle(Struct, frozen=True):
+    """Why a table has one reader."""
+
+    reason: str
+    advice: str = ""  # what would give it more, as a sentence
+
+
+class Splitter(ABC, Generic[D]):
+    """Its methods take queries of tables that have `facts`, except `pin`. Only `share` may take a lock."""
+
+    def __init__(self, connections: Connections[D], consistency: Consistency) -> None:
+        self.connections = connections
+        self.consistency = consistency
+
+    @abstractmethod
+    def size(self, query: Query) -> Size | None:
+        """A cheap estimate of what the query reads. None for a view."""
+
+    @abstractmethod
+    def key(self, query: Query, size: Size | None) -> SplitKey | Obstacle:
+        """The key whose ranges are quickest to read."""
+
+    @abstractmethod
+    def snapshot_obstacle(self, query: Query) -> Obstacle | None:
+        """What is known to keep readers from sharing a snapshot, before any has started."""
+
+    @abstractmethod
+    def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
+        """Puts all readers on one snapshot for each login of these queries, or says why that failed."""
+
+    @abstractmethod
+    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
+        """Has each reader fix, as of now, what it would read for these statements of the query."""
+
+    @abstractmethod
+    def can_pin(self, query: Query) -> bool:
+        """Whether the ranges of a pinned table stay clear of what the job writes to it."""

@@ -1,0 +1,58 @@
+"""Cuts a SQLite table by the key in whose order it is stored."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import methodcaller
+
+from fastdatax.connectors.contract import Readers
+from fastdatax.connectors.sql.query import Query
+from fastdatax.connectors.sql.ranges import KeyPart
+from fastdatax.connectors.sql.split_search import Index, find_cuts
+from fastdatax.connectors.sql.splitter import Obstacle, Size, SplitKey, Splitter
+from fastdatax.connectors.sqlite.connection import quote_name
+from fastdatax.connectors.sqlite.dialect import SqliteDialect
+
+# Threads of one process take turns in the driver, so ranges gain nothing until there are several groups.
+_NO_SNAPSHOT = Obstacle("SQLite connections cannot share a snapshot")
+
+
+class SqliteSplitter(Splitter[SqliteDialect]):
+    def size(self, query: Query) -> Size | None:
+        if query.facts is None or query.facts.is_view:
+            return None
+        if query.facts.estimated_rows is None and self.consistency == "none":
+            return Size(self.connections[query.login].query(f"SELECT count(*) FROM {query.table}")[0][0])
+        return Size(query.facts.estimated_rows or 0)
+
+    def key(self, query: Query, size: Size | None) -> SplitKey | Obstacle:
+        database = self.connections[query.login]
+        if size is None:
+            return Obstacle("a view has no key to cut by")
+        if rowid := database.rowid_name(query.table):
+            key = [KeyPart(rowid, rowid, str)]
+        else:
+            key = [_key_part(quote_name(name)) for name in database.stored_key(query.table)]
+        if not key:
+            return Obstacle("its columns hide the rowid")
+        # SQLite has no estimates, but steps over a row a hundred times faster than the job reads one.
+        return SplitKey(key, partial(find_cuts, Index(database, query.table, key, query.where, size.rows)))
+
+    def snapshot_obstacle(self, query: Query) -> Obstacle | None:
+        return _NO_SNAPSHOT
+
+    def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
+        return _NO_SNAPSHOT
+
+    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
+        for sql in statements:
+            readers.ask(methodcaller("pin", query.login, sql))
+
+    def can_pin(self, query: Query) -> bool:
+        return False
+
+
+def _key_part(name: str) -> KeyPart:
+    """A value is fetched as its own literal. Text goes by its bytes, since it may hold NUL or be invalid."""
+    text = f"'(CAST(x''' || hex({name}) || ''' AS TEXT) || '''')'"
+    selected = f"CASE typeof({name}) WHEN 'text' THEN {text} ELSE quote({name}) END"
+    return KeyPart(name, selected, str, usable=f"typeof({name}) <> 'real'")
