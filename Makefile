@@ -20,7 +20,7 @@ demo: build
 lint: build .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint native
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint native
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 

@@ -15,17 +15,34 @@ def main() -> NoReturn:
     started = time.monotonic()
     # Collections during the imports find nothing, and cost a small job several per cent.
     gc.set_threshold(50_000)
-    arguments = _parser().parse_args(_with_attached_params(sys.argv[1:]))
+    # A parent that ignores this signal would have the kernel reap the task groups unseen.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
-        status = _dispatch(arguments, started)
-        if sys.stdout:
+        status = _dispatch(_parse(sys.argv[1:]), started)
+        if sys.stdout:  # None when the command was started with it closed
             sys.stdout.flush()
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"Error: The operating system refused: {error}", file=sys.stderr)
+        status = 1
     # An interrupted job can leave a thread inside a server call, which a normal exit would race with.
     os._exit(status)
+
+
+def _parse(words: list[str]) -> Namespace:
+    parser = _parser()
+    arguments, unknown = parser.parse_known_args(_with_attached_params(words))
+    if unknown:
+        # Only option names are repeated, since any other word may be a password.
+        shown = [word.partition("=")[0] if word.startswith("--") else "…" for word in unknown]
+        parser.error(
+            f'unrecognized arguments: {" ".join(shown)}. Quote all variables as one: -p "-Da=1 -Db=2"'
+        )
+    return arguments
 
 
 def _dispatch(arguments: Namespace, started: float) -> int:

@@ -44,11 +44,8 @@ def load_job(path: str, params: Mapping[str, str], conf_folder: str | None = Non
     variables = Variables(params)
     tree = overlay(conf.core(), read_document(path, variables))
     _drop_blank_error_limits(tree)
-    warnings = [
-        f'${{{name}}} has no value and stays as it is; -p "-D{name}=…" sets it'
-        for name in sorted(variables.undefined)
-    ]
     secrets = Secrets(tree)
+    warnings = [_undefined_warning(name, secrets) for name in sorted(variables.undefined)]
     try:
         file = convert(tree, JobFile, "", warnings.append)
         entries = (file.job.content,) if isinstance(file.job.content, ContentEntry) else file.job.content
@@ -67,6 +64,12 @@ def load_job(path: str, params: Mapping[str, str], conf_folder: str | None = Non
     return JobConfig(contents, file.job.setting, file.core, file.common.column, secrets, masked_warnings)
 
 
+def _undefined_warning(name: str, secrets: Secrets) -> str:
+    if secrets.holds(f"${{{name}}}"):
+        return "a password has a ${…} variable with no value, which stays as it is; -p sets it"
+    return f'${{{name}}} has no value and stays as it is; -p "-D{name}=…" sets it'
+
+
 def _content(
     entry: ContentEntry, path: str, conf: ConfFolders, secrets: Secrets, warn: Callable[[str], None]
 ) -> Content:
@@ -74,7 +77,9 @@ def _content(
         parameter = overlay(plugin.parameter, named.parameter)
         secrets.learn(plugin.parameter)
         job_type = load_class(plugin.job)
-        options = convert(parameter, job_type.options_type, f"{path}.{role}.parameter", warn)
+        options = convert(
+            parameter, job_type.options_type, f"{path}.{role}.parameter", warn, strict_levels=True
+        )
         return Connector(plugin.name, job_type, plugin.task, options)
 
     reader, writer = conf.plugin(entry.reader.name, "reader"), conf.plugin(entry.writer.name, "writer")

@@ -20,6 +20,9 @@ class Secrets:
     def learn(self, tree: Any) -> None:
         self._longest_first = sorted({*self._longest_first, *_find(tree, "")}, key=len, reverse=True)
 
+    def holds(self, text: str) -> bool:
+        return any(text in secret for secret in self._longest_first)
+
     def mask(self, text: str) -> str:
         for secret in self._longest_first:
             if len(secret) >= _MASKED_ANYWHERE_FROM:

@@ -23,8 +23,15 @@ _TYPE_WORDS = {
 }
 
 
-def convert(tree: Any, options_type: type[OptionsT], path: str, warn: Callable[[str], None]) -> OptionsT:
-    _check_keys(tree, inspect.type_info(options_type), path, warn)
+def convert(
+    tree: Any,
+    options_type: type[OptionsT],
+    path: str,
+    warn: Callable[[str], None],
+    strict_levels: bool = False,
+) -> OptionsT:
+    """With `strict_levels`, an option that belongs further out is an error and not a warning."""
+    _KeyCheck(warn, strict_levels).visit(tree, inspect.type_info(options_type), path, {})
     try:
         return msgspec.convert(tree, options_type, strict=False)
     except msgspec.ValidationError as error:
@@ -42,30 +49,50 @@ def _in_plain_words(problem: str) -> str:
     return problem
 
 
-def _check_keys(node: Any, expected: inspect.Type, path: str, warn: Callable[[str], None]) -> None:
-    if isinstance(expected, inspect.UnionType):
-        for choice in expected.types:
-            _check_keys(node, choice, path, warn)
-    elif isinstance(expected, inspect.LiteralType) and node not in expected.values:
-        raise ConfigError(f"{path}: must be one of {', '.join(map(str, expected.values))}")
-    elif isinstance(expected, inspect.CollectionType) and isinstance(node, list):
-        for position, item in enumerate(node):
-            _check_keys(item, expected.item_type, f"{path}[{position}]", warn)
-    elif isinstance(expected, inspect.StructType) and isinstance(node, dict):
-        fields = {field.encode_name: field.type for field in expected.fields}
+class _KeyCheck:
+    """Refuses a key whose loss would do harm: a misspelt or misplaced `where` would copy the whole table."""
+
+    def __init__(self, warn: Callable[[str], None], strict_levels: bool) -> None:
+        self._warn = warn
+        self._strict_levels = strict_levels
+
+    def visit(self, node: Any, expected: inspect.Type, path: str, unused_above: dict[str, str]) -> None:
+        if isinstance(expected, inspect.UnionType):
+            for choice in expected.types:
+                self.visit(node, choice, path, unused_above)
+        elif isinstance(expected, inspect.LiteralType) and node not in expected.values:
+            raise ConfigError(f"{path}: must be one of {', '.join(map(str, expected.values))}")
+        elif isinstance(expected, inspect.CollectionType) and isinstance(node, list):
+            for position, item in enumerate(node):
+                self.visit(item, expected.item_type, f"{path}[{position}]", unused_above)
+        elif isinstance(expected, inspect.StructType) and isinstance(node, dict):
+            self._visit_object(node, expected, path, unused_above)
+
+    def _visit_object(
+        self, node: dict[str, Any], expected: inspect.StructType, path: str, unused_above: dict[str, str]
+    ) -> None:
+        fields = {field.encode_name: field for field in expected.fields}
+        unused = [field for name, field in fields.items() if name not in node]
+        unused_here = {field.encode_name: path for field in unused if self._strict_levels}
         for key, value in node.items():
             key_path = f"{path}.{key}".lstrip(".")
             if key in fields:
-                _check_keys(value, fields[key], key_path, warn)
+                self.visit(value, fields[key].type, key_path, unused_above | unused_here)
             elif key not in getattr(expected.cls, "ignored", ()):
-                _refuse_near_miss(key, [name for name in fields if name not in node], key_path)
-                warn(f"{key_path} is not an option, and has no effect")
+                if key in unused_above and value:
+                    raise ConfigError(
+                        f"{key_path} is not an option there", f"Move it to {unused_above[key]}."
+                    )
+                _refuse_near_miss(key, value, unused, key_path)
+                self._warn(f"{key_path} is not an option, and has no effect")
 
 
-def _refuse_near_miss(key: str, unused_options: list[str], key_path: str) -> None:
-    """A misspelt `where` would otherwise copy the whole table."""
+def _refuse_near_miss(key: str, value: Any, unused: list[inspect.Field], key_path: str) -> None:
     from difflib import get_close_matches
 
-    by_folded_name = {name.casefold(): name for name in unused_options}
+    by_folded_name = {field.encode_name.casefold(): field for field in unused}
     for close in get_close_matches(key.casefold(), by_folded_name, n=1, cutoff=_NEAR_MISS_RATIO):
-        raise ConfigError(f"{key_path} is not an option", f'Did you mean "{by_folded_name[close]}"?')
+        meant = by_folded_name[close]
+        # Many jobs in use say "bytes": -1, which is off however it is spelt.
+        if not (meant.default == 0 and value in ("0", "-1")):
+            raise ConfigError(f"{key_path} is not an option", f'Did you mean "{meant.encode_name}"?')

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 
 import pytest
@@ -54,3 +56,17 @@ def test_exit_status(arguments, status, tmp_path):
 def test_modules_in_the_working_folder_are_not_imported(cli, tmp_path):
     (tmp_path / "pyarrow.py").write_text("raise SystemExit(9)")
     assert cli.finish(cli.start(job(constant_rows(1), printed()), cwd=tmp_path)).succeeded().stdout == "row\n"
+
+
+def test_variables_without_their_quotes_are_not_repeated(cli):
+    run = cli.run(job(constant_rows(1), printed()), "-p", "-Da=1", "-Dpassword=hunter2")
+    assert run.status == 2
+    assert "hunter2" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    "prepare", [lambda: os.close(2), lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)]
+)
+def test_a_job_runs_whatever_its_parent_left_it(cli, prepare):
+    process = cli.start(job(constant_rows(1), printed()), preexec_fn=prepare)
+    assert cli.finish(process).succeeded().stdout == "row\n"

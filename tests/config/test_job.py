@@ -94,3 +94,20 @@ def test_secrets_are_found_in_keys_and_urls():
     urls = ["jdbc:mysql://h/db?user=u&password=in-query&a=b", "mysql://u:in@front@h:1/db"]
     secrets = Secrets({"a": [{"password": "hunter2", "AccessKey": "a", "jdbcUrl": urls}]})
     assert secrets.mask("xhunter2x, a, table, in-query, in@front") == "x***x, ***, table, ***, ***"
+
+
+def test_an_option_inside_connection_says_where_it_belongs(load):
+    connection = {"jdbcUrl": "jdbc:sqlite:a.db", "table": "t", "where": "id > 5"}
+    with pytest.raises(ConfigError, match=r"Move it to job.content\[0\].reader.parameter\."):
+        load(job(connector("sqlitereader", column=["*"], connection=[connection]), discard()))
+
+
+def test_a_misspelt_speed_limit_is_an_error_only_when_it_is_on(load):
+    assert len(load(small_job(speed={"channel": 1, "bytes": -1})).warnings) == 1
+    with pytest.raises(ConfigError, match='Did you mean "byte"'):
+        load(small_job(speed={"channel": 1, "bytes": 1000}))
+
+
+def test_a_variable_inside_a_password_is_not_named(load):
+    [warning, _] = load(job(constant_rows(1), connector("streamwriter", password="a${Secret99}"))).warnings
+    assert "Secret99" not in warning
