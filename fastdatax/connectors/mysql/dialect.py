@@ -130,7 +130,7 @@ class MysqlDialect(Dialect):
             estimated_rows=rows,
             declarations=declarations,
             is_view=bool(is_view),
-            lax_collations={row[0]: row[2] for row in shown if row[2] and not row[2].endswith("_bin")},
+            lax_collations=tuple((row[0], row[2]) for row in shown if row[2] and not row[2].endswith("_bin")),
             row_bytes=row_bytes or 0,
         )
 

@@ -31,8 +31,8 @@ class TableFacts(Struct, frozen=True):
     transactional: bool = True
     estimated_rows: int | None = None
     is_view: bool = False
-    # The collation of each column in which different texts can be one key, as by their case.
-    lax_collations: dict[str, str] = {}
+    # Each column in which different texts can be one key, as by their case, with its collation.
+    lax_collations: tuple[tuple[str, str], ...] = ()
 
 
 class Dialect(ABC):

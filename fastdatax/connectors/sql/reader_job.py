@@ -99,7 +99,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
         readings = self._planner.plan(self.queries, channels, intake)
-        slices = []
+        slices: list[Slice] = []
         for reading in readings:
             query = reading.query
             columns = tuple(map(_own_form, query.columns, intake.columns))
@@ -277,5 +277,5 @@ def _unique_positions(query: Query) -> tuple[frozenset[int], ...]:
 
 
 def _collations(query: Query) -> tuple[str, ...]:
-    collations = query.facts.lax_collations if query.facts else {}
+    collations = dict(query.facts.lax_collations if query.facts else ())
     return tuple(collations.get(name, "") for name in _table_columns(query))

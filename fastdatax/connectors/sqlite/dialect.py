@@ -73,11 +73,9 @@ class SqliteDialect(Dialect):
             auto_increment=min(primary_key) if is_rowid else "",
             not_in_star=frozenset(column for column, _, _, hidden in described if hidden),
             is_view=any(kind == "view" for kind, _ in entries),
-            lax_collations={
-                column: collation
-                for index, _, _ in indexes
-                for column, collation in self._rows(_LAX_COLLATIONS, index, schema)
-            },
+            lax_collations=tuple(
+                pair for index, _, _ in indexes for pair in self._rows(_LAX_COLLATIONS, index, schema)
+            ),
             has_triggers=any(kind == "trigger" for kind, _ in entries),
             references_itself=any(parent.lower() == name.lower() for (parent,) in parents),
             estimated_rows=self._rowid_span(schema, name) if self._has_rowid(definition) else None,
