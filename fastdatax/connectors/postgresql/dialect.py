@@ -22,6 +22,7 @@ _QUOTE_CAPITALS = 'A name with capital letters needs "double quotes".'
 _REMEDIES = {
     "42P01": f"Check the schema, and currentSchema in jdbcUrl. {_QUOTE_CAPITALS}",
     "42703": _QUOTE_CAPITALS,
+    "40001": "On a standby, turn hot_standby_feedback on or raise max_standby_streaming_delay.",
     "42501": "Grant the account that privilege.",
     "42601": 'A name that is a reserved word needs "double quotes".',
 }
@@ -94,6 +95,17 @@ def describe_query(connection: Connection, sql: str) -> tuple[Column, ...]:
     )
 
 
+def _check_readable(connection: Connection, sql: str) -> None:
+    """Describing checks no privileges, and lets through statements that COPY refuses."""
+    try:
+        connection.run(f"EXPLAIN SELECT * FROM ({sql}\n) AS source")
+    except (psycopg.errors.SyntaxError, psycopg.errors.FeatureNotSupported) as error:
+        raise ConfigError(
+            f"The query cannot be read as a subquery: {describe(error)}",
+            "Give a SELECT statement that changes nothing.",
+        ) from None
+
+
 def remedy_for(error: psycopg.Error) -> str:
     if "row-level security" in str(error):
         return _ROW_SECURITY_REMEDY
@@ -129,7 +141,10 @@ class PostgresqlDialect(Dialect):
 
     def describe(self, sql: str) -> tuple[Column, ...]:
         with self.translating_errors():
-            return describe_query(self.connection, sql)
+            columns = describe_query(self.connection, sql)
+            if columns:
+                _check_readable(self.connection, sql)
+            return columns
 
     def facts(self, table: str) -> PostgresqlFacts | None:
         run = self.connection.run
@@ -139,9 +154,10 @@ class PostgresqlDialect(Dialect):
                 return None
             oid, kind, schema, name, has_heirs, rows, has_triggers, references_itself = found[0]
             columns, keys = run(_COLUMNS, str(oid)), run(_UNIQUE_KEYS, str(oid))
-        qualified_name = f"{quote(schema)}.{quote(name)}"
+            qualified_name = f"{quote(schema)}.{quote(name)}"
+            described = describe_query(self.connection, f"SELECT * FROM {qualified_name}")
         return PostgresqlFacts(
-            columns=self.describe(f"SELECT * FROM {qualified_name}"),
+            columns=described,
             unique_keys=tuple(frozenset([*key, ""] if has_heirs else key) for (key,) in keys),
             auto_increment=next((column for column, _, is_serial in columns if is_serial), ""),
             not_in_star=frozenset(column for column, is_generated, _ in columns if is_generated),
