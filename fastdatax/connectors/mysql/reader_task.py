@@ -70,6 +70,11 @@ class MysqlReaderTask(SqlReaderTask):
         with _translating_errors(link.connection):
             yield from self._run(link.connection, link.session, work)
 
+    def forget_connection(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link = None
+
     def close(self) -> None:
         for link in filter(None, (self._link, *self._snapshots.values())):
             link.close()
@@ -83,8 +88,7 @@ class MysqlReaderTask(SqlReaderTask):
 
     def _plain_link(self, login: Login) -> _Link:
         if self._link is None or self._link.login != login:
-            if self._link:
-                self._link.close()
+            self.forget_connection()
             self._link = _Link(login)
         return self._link
 

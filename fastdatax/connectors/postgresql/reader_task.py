@@ -50,6 +50,11 @@ class PostgresqlReaderTask(SqlReaderTask):
         with _translating_errors(connection):
             yield from self._copy(connection, work)
 
+    def forget_connection(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
     def close(self) -> None:
         for connection in filter(None, (self._connection, *self._snapshots.values())):
             connection.close()
@@ -59,8 +64,7 @@ class PostgresqlReaderTask(SqlReaderTask):
 
     def _plain_connection(self, login: Login) -> Connection:
         if self._connection is None or login != self._login:
-            if self._connection:
-                self._connection.close()
+            self.forget_connection()
             self._connection, self._login = self._open(login), login
         return self._connection
 

@@ -1,28 +1,76 @@
 """The part of reading that all databases share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
 from fastdatax.connectors.arrow_types import arrow_schema
-from fastdatax.connectors.contract import ReaderTask, TaskContext
+from fastdatax.connectors.contract import Activity, ReaderTask, TaskContext
 from fastdatax.connectors.sql.reader_job import ReadSettings, ReadWork
+from fastdatax.connectors.sql.retries import Retries
+from fastdatax.errors import ConnectError
+
+
+class _Delivery:
+    """A TaskContext that knows whether any row of the slice has left the Task, in a batch or as a reject."""
+
+    def __init__(self, context: TaskContext) -> None:
+        self.has_begun = False
+        self._context = context
+
+    @property
+    def batch_bytes(self) -> int:
+        return self._context.batch_bytes
+
+    def switch(self, activity: Activity) -> None:
+        self._context.switch(activity)
+
+    def committed(self, rows: int) -> None:
+        self._context.committed(rows)
+
+    def reject(self, values: Sequence[object], reason: str) -> None:
+        self.has_begun = True
+        self._context.reject(values, reason)
+
+    def tally(self, event: str, count: int) -> None:
+        self._context.tally(event, count)
 
 
 class SqlReaderTask(ReaderTask):
-    """Widens the batches of a table whose columns are narrower than those of the job's other tables."""
+    """Starts a slice again where that is exact, and widens batches that are narrower than the job's."""
 
     def __init__(self, settings: ReadSettings, context: TaskContext) -> None:
         self.settings = settings
-        self.context = context
+        self.context = _Delivery(context)
         self._schema = arrow_schema(settings.columns)
 
     @abstractmethod
     def fetch(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
         """Yields the statement's rows in `arrow_schema(work.columns)`."""
 
+    def forget_connection(self) -> None:
+        """Makes the next `fetch` outside a snapshot connect anew. A file has no connection to lose."""
+
     def read(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
-        if arrow_schema(work.columns) == self._schema:
-            return self.fetch(work)
-        return (batch.cast(self._schema) for batch in self.fetch(work))
+        is_narrower = arrow_schema(work.columns) != self._schema
+        retries = Retries(reading=True)
+        self.context.has_begun = False
+        while True:
+            try:
+                for batch in self.fetch(work):
+                    self.context.has_begun = True
+                    yield batch.cast(self._schema) if is_narrower else batch
+                return
+            except ConnectError as error:
+                if self.context.has_begun:
+                    raise _final(error, "Some of its rows had been passed on") from None
+                if work.on_snapshot:
+                    raise _final(error, "Its snapshot ended with the connection") from None
+                self.forget_connection()
+                retries.wait_after(error)
+                self.context.tally("reads_restarted", 1)
+
+
+def _final(error: ConnectError, why: str) -> ConnectError:
+    return ConnectError(f"{error.cause.rstrip('.')}. {why}, so the read cannot start again", error.remedy)

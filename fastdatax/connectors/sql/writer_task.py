@@ -83,10 +83,12 @@ class ReconnectingSink(Generic[S]):
         self._connect = connect
         self._first = self._sink = connect()
         self._lost = False
+        self._rows_sent = 0  # in this transaction
         self._idle_since: float | None = time.monotonic()  # None inside a transaction
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._begin()
+        self._rows_sent += rows.num_rows
         self._in_transaction(self._sink.insert, rows)
 
     def commit(self) -> None:
@@ -131,7 +133,7 @@ class ReconnectingSink(Generic[S]):
                 self._drop()
         if self._lost:
             self._reconnect()
-        self._idle_since = None
+        self._idle_since, self._rows_sent = None, 0
 
     def _in_transaction(self, step: Callable[..., None], *arguments: object) -> None:
         try:
@@ -142,8 +144,8 @@ class ReconnectingSink(Generic[S]):
                 raise
             raise ConnectError(
                 error.cause,
-                "The rows on their way are not written again, since the table, or one behind its view or "
-                "triggers, may have kept them.",
+                "The table, or one behind its view or triggers, may have kept up to "
+                f"{self._rows_sent:,} more than the rows counted as written, so none is sent again.",
             ) from None
 
     def _drop(self) -> None:
