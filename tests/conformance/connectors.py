@@ -120,6 +120,47 @@ class Mysql:
         return self.database.rows("SHOW TABLES"), self.rows()
 
 
+POSTGRESQL_TYPES = {
+    Kind.BOOL: "boolean",
+    **dict.fromkeys((Kind.INT8, Kind.UINT8, Kind.INT16), "smallint"),
+    **dict.fromkeys((Kind.UINT16, Kind.INT32), "integer"),
+    **dict.fromkeys((Kind.UINT32, Kind.INT64), "bigint"),
+    Kind.UINT64: "numeric(20)",
+    Kind.FLOAT32: "real",
+    Kind.FLOAT64: "double precision",
+    Kind.DECIMAL: "numeric({0.precision}, {0.scale})",
+    Kind.NUMBER: "numeric",
+    Kind.TEXT: "text",
+    Kind.BYTES: "bytea",
+    Kind.DATE: "date",
+    Kind.DATETIME: "timestamp",
+    Kind.INSTANT: "timestamptz",
+    Kind.DURATION: "interval",
+}
+
+
+class Postgresql:
+    def __init__(self, request):
+        self.database = request.getfixturevalue("postgresql")
+
+    def source(self, rows):
+        self.database.execute("CREATE TABLE t (id bigint PRIMARY KEY, v varchar(200))")
+        self.database.execute("INSERT INTO t VALUES (%s, %s)", rows)
+        return self.database.reader("t", splitPk="id")["parameter"]
+
+    def target(self, columns):
+        declared = POSTGRESQL_TYPES[columns[1].kind].format(columns[1])
+        self.database.execute(f"CREATE TABLE t (id bigint PRIMARY KEY, v {declared})")
+        self.database.execute("INSERT INTO t VALUES (-1, NULL)")
+        return self.database.writer("t", preSql=["DELETE FROM t"])["parameter"]
+
+    def rows(self):
+        return self.database.rows("SELECT * FROM t ORDER BY id")
+
+    def state(self):
+        return self.database.rows("SELECT relname FROM pg_stat_user_tables ORDER BY 1"), self.rows()
+
+
 @dataclass(frozen=True)
 class Entry:
     name: str
@@ -134,6 +175,7 @@ READERS = [
     Entry("streamreader", Stream, ("column", "sliceRecordCount"), ("colum", "column"), makes_up_rows=True),
     Entry("sqlitereader", Sqlite, ("connection",), ("were", "where")),
     Entry("mysqlreader", Mysql, ("connection", "username"), ("splitpk", "splitPk")),
+    Entry("postgresqlreader", Postgresql, ("connection", "username"), ("splitpk", "splitPk")),
 ]
 WRITERS = [
     Entry("streamwriter", Stream, ("fileName",), ("pritn", "print"), may_reject=(Kind.BYTES,)),
@@ -151,5 +193,12 @@ WRITERS = [
         ("connection", "column", "username"),
         ("postsql", "postSql"),
         may_reject=(Kind.FLOAT32, Kind.FLOAT64, Kind.INSTANT, Kind.DURATION),
+    ),
+    Entry(
+        "postgresqlwriter",
+        Postgresql,
+        ("connection", "column", "username"),
+        ("postsql", "postSql"),
+        may_reject=(Kind.TEXT,),
     ),
 ]

@@ -1,6 +1,7 @@
 """Checks a job's target tables, and runs preSql and postSql."""
 
 from abc import abstractmethod
+from contextlib import nullcontext, suppress
 from enum import Enum
 from typing import Any, ClassVar, Generic
 
@@ -66,10 +67,11 @@ class WriteSettings(Struct, frozen=True):
 
 
 class SqlWriterJob(WriterJob, Generic[D]):
-    """A dialect defines `connect`, and may override `accept`, `table_settings` and `task_settings`."""
+    """A dialect defines `connect`, and may override the other methods that come before `init`."""
 
     options_type: ClassVar[type[Options]] = SqlWriterOptions
     capabilities = Capabilities(connects=True)
+    missing_table_remedy = "Create it first, or in preSql."
 
     def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
         self.options = options
@@ -101,12 +103,35 @@ class SqlWriterJob(WriterJob, Generic[D]):
         """`source` in the form to load into `target`. Raises ConfigError if no value could arrive."""
         return source
 
+    def forms(self, database: D, target: Target, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        """`accept` for a whole table, for a dialect in which one column's form depends on the others."""
+        return tuple(map(self.accept, columns, target.columns))
+
     def table_settings(self, database: D, target: Target, columns: tuple[Column, ...]) -> Any:
         """What Tasks need to load `columns` into one table. Runs before preSql too, so it may refuse."""
         return None
 
     def task_settings(self) -> Any:
         return None
+
+    def order_reason(self, target: Target) -> str:
+        facts = target.facts
+        positions = {column.name: position for position, column in enumerate(target.columns)}
+        if facts.auto_increment and facts.auto_increment not in positions:
+            return f"table {target.table} numbers its column {facts.auto_increment} in order of arrival"
+        if facts.has_triggers:
+            return f"table {target.table} has triggers"
+        if facts.references_itself:
+            return f"table {target.table} has a foreign key to itself"
+        if self.mode is not WriteMode.INSERT:
+            for key in facts.unique_keys:
+                written = {positions[name] for name in key if name in positions}
+                if not any(unique <= written for unique in self._source.unique_keys):
+                    return (
+                        f"writeMode is {self.mode.value}, and the source may repeat "
+                        f"the key ({', '.join(sorted(key))}) of table {target.table}"
+                    )
+        return ""
 
     def init(self, source: Source) -> Intake:
         self._source = source
@@ -162,9 +187,11 @@ class SqlWriterJob(WriterJob, Generic[D]):
                 raise ConfigError(
                     f"The writer's column {item!r} is not a name", "Quote a name that has special characters."
                 )
-            if parts[-1].lower() in seen:
+            # In PostgreSQL, "a" and "A" are two columns.
+            name = parts[-1] if item.endswith('"') else parts[-1].lower()
+            if name in seen:
                 raise ConfigError(f"The writer's column list has {item} twice", "Remove one.")
-            seen.add(parts[-1].lower())
+            seen.add(name)
         self._check_width(len(self._items), "the writer lists")
 
     def _check_width(self, width: int, whose: str, note: str = "") -> None:
@@ -179,19 +206,21 @@ class SqlWriterJob(WriterJob, Generic[D]):
             self._target_unless_deferred(login, table, before_pre_sql) for login, table in self._tables
         ]
         checked = [target for target in targets if target]
-        forms = [tuple(map(self.accept, self._source.columns, target.columns)) for target in checked]
+        forms = [self.forms(self.connections[each.login], each, self._source.columns) for each in checked]
         columns = tuple(
             forms[0][position] if len({form[position] for form in forms}) == 1 else column
             for position, column in enumerate(self._source.columns)
         )
         self._slices = []
-        for (login, _), target in zip(self._tables, targets, strict=True):
-            database = self.connections[login]
-            work = target and WriteWork(target, self.table_settings(database, target, columns))
+        for (login, table), target in zip(self._tables, targets, strict=True):
+            database, work = self.connections[login], None
+            if target:
+                with self._deferring(table, before_pre_sql, exists=True):
+                    work = WriteWork(target, self.table_settings(database, target, columns))
             self._slices.append(Slice(work, database.resource))
         self._intake = Intake(
             columns,
-            order_reason=next(filter(None, map(self._order_reason, checked)), ""),
+            order_reason=next(filter(None, map(self.order_reason, checked)), ""),
             slice_count=len(self._tables) if len(self._tables) > 1 else None,
             resources=frozenset(piece.resource for piece in self._slices if piece.resource),
         )
@@ -199,19 +228,20 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     def _target_unless_deferred(self, login: Login, table: str, before_pre_sql: bool) -> Target | None:
         facts = self.connections[login].facts(table)
-        try:
+        with self._deferring(table, before_pre_sql, exists=facts is not None):
             return self._target(login, table, facts)
-        except ConfigError:
-            pre_sql = _for_table(self.options.pre_sql, table)
-            if before_pre_sql and may_reshape(pre_sql, table, exists=facts is not None):
-                return None
-            raise
+        return None
+
+    def _deferring(self, table: str, before_pre_sql: bool, exists: bool) -> suppress | nullcontext[None]:
+        """Leaves a complaint about a table until after a preSql that may put it right."""
+        waits = before_pre_sql and may_reshape(_for_table(self.options.pre_sql, table), table, exists)
+        return suppress(ConfigError) if waits else nullcontext()
 
     def _target(self, login: Login, table: str, facts: TableFacts | None) -> Target:
         database = self.connections[login]
         if facts is None:
             raise ConfigError(
-                f"Table {table} does not exist in {database.resource}", "Create it first, or in preSql."
+                f"Table {table} does not exist in {database.resource}", self.missing_table_remedy
             )
         if self._items == ALL_COLUMNS:
             columns = tuple(column for column in facts.columns if column.name not in facts.not_in_star)
@@ -222,9 +252,12 @@ class SqlWriterJob(WriterJob, Generic[D]):
         else:
             columns = tuple(_named_column(item, table, facts) for item in self._items)
             names = tuple(self._items)
-        for source, column in zip(self._source.columns, columns, strict=True):
-            self.accept(source, column)
-        return Target(login, table, names, columns, facts)
+            for position, column in enumerate(columns):
+                if column in columns[:position]:
+                    raise ConfigError(f"The writer's column list has {names[position]} twice", "Remove one.")
+        target = Target(login, table, names, columns, facts)
+        self.forms(database, target, self._source.columns)
+        return target
 
     def _warn_of_crossed_names(self, table: str, columns: tuple[Column, ...]) -> None:
         names = {column.name.lower() for column in columns}
@@ -239,25 +272,6 @@ class SqlWriterJob(WriterJob, Generic[D]):
                 f'"*" pairs columns by position, and table {table} has another order: '
                 f"{', '.join(crossed[:3])}. List the columns to pair them by name."
             )
-
-    def _order_reason(self, target: Target) -> str:
-        facts = target.facts
-        positions = {column.name: position for position, column in enumerate(target.columns)}
-        if facts.auto_increment and facts.auto_increment not in positions:
-            return f"table {target.table} numbers its column {facts.auto_increment} in order of arrival"
-        if facts.has_triggers:
-            return f"table {target.table} has triggers"
-        if facts.references_itself:
-            return f"table {target.table} has a foreign key to itself"
-        if self.mode is not WriteMode.INSERT:
-            for key in facts.unique_keys:
-                written = {positions[name] for name in key if name in positions}
-                if not any(unique <= written for unique in self._source.unique_keys):
-                    return (
-                        f"writeMode is {self.mode.value}, and the source may repeat "
-                        f"the key ({', '.join(sorted(key))}) of table {target.table}"
-                    )
-        return ""
 
 
 def _for_table(texts: Texts, table: str) -> list[str]:

@@ -1,0 +1,58 @@
+"""Sorts the server's errors into bad rows, passing faults and the end of the job."""
+
+import re
+
+import psycopg
+
+from fastdatax.connectors.postgresql.connection import describe
+from fastdatax.connectors.sql.loader import BadRowError
+from fastdatax.errors import RetryableError, WriteError
+
+REPEATED_KEY = "21000"
+
+_BAD_ROW = (
+    *("22", "23"),  # data and constraints
+    "44",  # a view's check option
+    "P0001",  # a trigger's RAISE
+    *("54000", "54001"),  # too large for an index or a page; nested too deeply
+    REPEATED_KEY,  # which smaller pieces do not have
+)
+_ROLLED_BACK = ("40001", "40P01", "55P03")
+_SEQUENCE_EXHAUSTED = "2200H"
+# Some input functions, such as those of tsvector and regclass, complain as if of SQL.
+_UNPARSED = ("42601", "42602", "42622", "42704", "42883", "42P01", "3F000")
+# These give no SQLSTATE of their own.
+_INPUT_SOURCES = ("hstore_io.c", "lwgeom_pg.c")
+_REMEDIES = {
+    "25006": "Check that jdbcUrl names a server that takes writes.",
+    "42501": "Grant the account that privilege.",
+    "53100": "Make room on the server.",
+    _SEQUENCE_EXHAUSTED: "Widen the sequence and its column.",
+}
+_COPY_LINE = re.compile(r"^COPY .*?, line (\d+)", re.MULTILINE)
+_MOST_REASON = 500  # the server may quote a whole value
+
+
+def classify(error: psycopg.Error, table: str, ended_transaction: bool = False) -> Exception:
+    text, state = describe(error), error.sqlstate or ""
+    if _is_about_a_row(error):
+        line = _COPY_LINE.search(error.diag.context or "")
+        reason = text if len(text) < _MOST_REASON else f"{text[:_MOST_REASON]}... (SQLSTATE {state})"
+        return BadRowError(reason, int(line[1]) - 1 if line else None, ended_transaction)
+    cause = f"Writing to table {table} failed: {text}"
+    if state in _ROLLED_BACK:
+        return RetryableError(cause, "Use fewer channels, or run when the table is less busy.")
+    return WriteError(cause, _REMEDIES.get(state, ""))
+
+
+def _is_about_a_row(error: psycopg.Error) -> bool:
+    state, details = error.sqlstate or "", error.diag
+    if state == _SEQUENCE_EXHAUSTED or details.source_function == "GetNewTransactionId":
+        return False
+    is_from_input = not details.context and not details.statement_position
+    return (
+        state.startswith(_BAD_ROW)
+        or (state in _UNPARSED and is_from_input)
+        or details.source_file in _INPUT_SOURCES
+        or details.source_function == "ExecWithCheckOptions"  # a row security policy
+    )

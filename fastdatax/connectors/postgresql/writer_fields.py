@@ -1,0 +1,94 @@
+"""Decides in which form each column is sent. Binary values are not cast, so they take the target's type."""
+
+from msgspec import Struct, structs
+
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.connectors.conversion.rules import best_form
+from fastdatax.connectors.postgresql.types import DIALECT
+from fastdatax.connectors.postgresql.writer_catalog import Declaration
+
+_TEXT_OID = 25
+_NUMERIC_OID = 1700
+_HEADER = 4  # which a length's modifier includes
+_MOST_BITS = 64
+_MOST_BYTES = {"name": 63, "char": 1}
+
+# Types that the encoder writes from their own Kind.
+_NATIVE = {"bool", "int2", "int4", "int8", "oid", "float4", "float8", "bytea"}
+_NATIVE |= {"date", "time", "timestamp", "timestamptz"}
+# Types that it writes from text.
+_FROM_TEXT = {"json", "jsonb", "uuid"}
+# The binary form that these functions read is plain text.
+_TEXT_RECEIVERS = {"textrecv", "varcharrecv", "bpcharrecv", "namerecv", "enum_recv", "citextrecv"}
+
+
+class Field(Struct, frozen=True):
+    """What the encoder does with one array, and how a statement turns the result into the target's type."""
+
+    column: Column  # what the source's values are converted into
+    wire_type: str  # as SQL
+    oid: int  # of `wire_type`
+    most_characters: int = 0
+    most_bytes: int = 0
+    cast: str = ""  # a type, unless assignment alone will do
+    needs_statement: bool = False  # COPY cannot take it
+    clipping_type: str = ""  # an array type that would shorten its elements without a word
+
+
+def source_form(source: Column, target: Column, declaration: Declaration, as_copy: bool) -> Column:
+    """Raises ConfigError if no value could arrive."""
+    is_same_type = source.dialect == DIALECT and source.native_type == target.native_type
+    # A statement takes each column as an array, and there are no arrays of arrays.
+    is_array = declaration.receive == "array_recv"
+    can_pass = not is_array or (as_copy and not _is_bounded_array(target, declaration))
+    if is_same_type and can_pass and Kind.OPAQUE in source.other_kinds:
+        return source.preferring(Kind.OPAQUE)
+    if target.native_type in ("bit", "varbit"):
+        source = source.preferring(Kind.TEXT)
+    return best_form(source, plan_field(source, target, declaration).column)
+
+
+def plan_field(source: Column, target: Column, declaration: Declaration) -> Field:
+    name, modifier = target.native_type, declaration.modifier
+
+    def native(kind: Kind, precision: int = 0) -> Field:
+        column = structs.replace(target, kind=kind, precision=precision)
+        return Field(column, declaration.base, declaration.oid)
+
+    if source.kind is Kind.OPAQUE:
+        return native(Kind.OPAQUE)
+    if name in _NATIVE:
+        return Field(target, "time" if name == "time" else declaration.base, declaration.oid)
+    if name in _FROM_TEXT:
+        return native(Kind.TEXT)
+    if name in ("numeric", "money"):
+        # The server rounds to the column's scale.
+        column = source if source.kind is Kind.DECIMAL else Column(target.name, Kind.NUMBER, native_type=name)
+        return Field(column, "numeric", _NUMERIC_OID, needs_statement=name == "money")
+    if name == "interval" and source.kind is Kind.DURATION:
+        return native(Kind.DURATION)
+    if name in ("bit", "varbit") and (source.kind is Kind.BOOL or source.kind in INTEGER_RANGES):
+        unbounded = 1 if source.kind is Kind.BOOL else _MOST_BITS
+        return native(Kind.UINT64, min(modifier, _MOST_BITS) if modifier > 0 else unbounded)
+    has_length = name in ("varchar", "bpchar")
+    return Field(
+        structs.replace(target, kind=Kind.TEXT, precision=0),
+        "text",
+        _TEXT_OID,
+        most_characters=max(modifier - _HEADER, 0) if has_length else 0,
+        most_bytes=_MOST_BYTES.get(name, 0),
+        # A cast to the bare type only parses. The assignment then checks the length, where a cast would clip.
+        cast="" if has_length or name == "text" else declaration.base,
+        needs_statement=declaration.receive not in _TEXT_RECEIVERS,
+        clipping_type=_clipping_type(target, declaration),
+    )
+
+
+def _is_bounded_array(target: Column, declaration: Declaration) -> bool:
+    return target.native_type == "_varchar" and declaration.modifier > _HEADER
+
+
+def _clipping_type(target: Column, declaration: Declaration) -> str:
+    if _is_bounded_array(target, declaration):
+        return f"varchar({declaration.modifier - _HEADER})[]"
+    return "name[]" if target.native_type == "_name" else ""

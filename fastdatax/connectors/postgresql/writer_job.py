@@ -1,0 +1,136 @@
+"""postgresqlwriter's Job."""
+
+from msgspec import Struct
+
+from fastdatax.connectors.columns import Column
+from fastdatax.connectors.contract import ColumnFormats, JobContext
+from fastdatax.connectors.postgresql.dialect import PostgresqlDialect, PostgresqlFacts
+from fastdatax.connectors.postgresql.writer_catalog import Catalog, read_catalog
+from fastdatax.connectors.postgresql.writer_durability import ServerLife, flush_log, may_defer_flush
+from fastdatax.connectors.postgresql.writer_fields import plan_field, source_form
+from fastdatax.connectors.postgresql.writer_plan import (
+    MODES,
+    LoadPlan,
+    conflict_key,
+    listed_keys,
+    plan_load,
+    takes_copy,
+)
+from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.options import SqlWriterOptions
+from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.errors import ConfigError, ConnectError, FastdataxError
+
+
+class TableSettings(Struct, frozen=True):
+    plan: LoadPlan
+    defers_flush: bool
+
+
+class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
+    missing_table_remedy = 'Create it first, or in preSql. A name with capital letters needs "double quotes".'
+
+    def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
+        super().__init__(options, context)
+        if self.mode is WriteMode.REPLACE:
+            raise ConfigError("PostgreSQL has no writeMode replace", MODES)
+        self._listed_keys = listed_keys(options.write_mode) if self.mode is WriteMode.UPDATE else []
+        self._catalogs: dict[Target, Catalog] = {}
+        self._unflushed: dict[Login, ServerLife] = {}
+
+    def connect(self, login: Login) -> PostgresqlDialect:
+        return PostgresqlDialect(login, self.context.formats.time_zone)
+
+    def forms(
+        self, database: PostgresqlDialect, target: Target, columns: tuple[Column, ...]
+    ) -> tuple[Column, ...]:
+        with database.translating_errors():
+            facts = _facts(target)
+            catalog = read_catalog(database.connection, facts.oid, is_view=facts.relation_kind == "v")
+        self._catalogs[target] = catalog
+        pairs = [(column, catalog.declarations[column.name]) for column in target.columns]
+
+        def forms(as_copy: bool) -> tuple[Column, ...]:
+            return tuple(source_form(each, *pair, as_copy) for each, pair in zip(columns, pairs, strict=True))
+
+        for_copy = forms(takes_copy(catalog, self.mode))
+        fields = (plan_field(form, *pair) for form, pair in zip(for_copy, pairs, strict=True))
+        return forms(as_copy=False) if any(field.needs_statement for field in fields) else for_copy
+
+    def table_settings(
+        self, database: PostgresqlDialect, target: Target, columns: tuple[Column, ...]
+    ) -> TableSettings:
+        catalog, connection = self._catalogs[target], database.connection
+        _check_omitted_columns(target, catalog)
+        fields = tuple(
+            plan_field(source, column, catalog.declarations[column.name])
+            for source, column in zip(columns, target.columns, strict=True)
+        )
+        key = conflict_key(self._listed_keys, target, catalog) if self.mode is WriteMode.UPDATE else []
+        plan = plan_load(_facts(target).qualified_name, target, catalog, fields, self.mode, key)
+        _check_statement(database, target, plan)
+        with database.translating_errors():
+            defers_flush = may_defer_flush(connection)
+            if defers_flush:
+                self._unflushed[target.login] = ServerLife.read(connection)
+        return TableSettings(plan, defers_flush)
+
+    def task_settings(self) -> ColumnFormats:
+        return self.context.formats
+
+    def order_reason(self, target: Target) -> str:
+        if self._catalogs[target].is_view and self.mode is not WriteMode.INSERT:
+            return f"writeMode is {self.mode.value}, and view {target.table} does not show its keys"
+        return super().order_reason(target)
+
+    def post(self) -> None:
+        for login, life in self._unflushed.items():
+            remedy = (
+                "It may have lost rows that it had committed. Check the table before running the job again."
+            )
+            try:
+                database = self.connections[login]
+                with database.translating_errors():
+                    flush_log(database.connection)
+                    is_same = ServerLife.read(database.connection).continues(life)
+            except FastdataxError as error:
+                cause = f"The target did not confirm that the rows are on its disk: {error.cause}"
+                raise ConnectError(cause, remedy) from None
+            if not is_same:
+                raise ConnectError("The target server restarted or was replaced during the job", remedy)
+        super().post()
+
+
+def _facts(target: Target) -> PostgresqlFacts:
+    assert isinstance(target.facts, PostgresqlFacts)
+    return target.facts
+
+
+def _check_omitted_columns(target: Target, catalog: Catalog) -> None:
+    written = {column.name for column in target.columns}
+    may_be_filled = target.facts.has_triggers or catalog.has_rules or catalog.is_view
+    for name, declaration in catalog.declarations.items():
+        if name in written:
+            continue
+        if declaration.needs_value and not may_be_filled:
+            raise ConfigError(
+                f"Column {name} of table {target.table} is NOT NULL, has no default, and is not written",
+                "Add it to the column lists, or give it a default.",
+            )
+        if sequence := catalog.forbidden_sequences.get(name):
+            raise ConfigError(
+                f"Column {name} of table {target.table} draws on sequence {sequence}, which is not permitted",
+                "Grant the account USAGE on the sequence.",
+            )
+
+
+def _check_statement(database: PostgresqlDialect, target: Target, plan: LoadPlan) -> None:
+    """EXPLAIN runs nothing, but checks privileges, generated columns and views. COPY needs the same."""
+    try:
+        with database.translating_errors():
+            if database.connection.run("SHOW transaction_read_only") == [("on",)]:
+                raise ConfigError("the session is read-only", "Check that jdbcUrl names a primary server.")
+            nulls = [] if plan.copy else [None] * len(plan.fields)
+            database.connection.run(f"EXPLAIN {plan.insert}", *nulls)
+    except ConfigError as error:
+        raise ConfigError(f"Cannot write to table {target.table}: {error.cause}", error.remedy) from None

@@ -1,0 +1,10 @@
+"""postgresqlwriter's Task."""
+
+from fastdatax.connectors.postgresql.writer_sink import PostgresqlSink
+from fastdatax.connectors.sql.writer_job import WriteWork
+from fastdatax.connectors.sql.writer_task import ReconnectingSink, SqlWriterTask, TableSink
+
+
+class PostgresqlWriterTask(SqlWriterTask):
+    def open_sink(self, work: WriteWork) -> TableSink:
+        return ReconnectingSink(lambda: PostgresqlSink(work, self.settings, self.context))
