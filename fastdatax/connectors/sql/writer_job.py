@@ -124,8 +124,12 @@ class SqlWriterJob(WriterJob, Generic[D]):
         if facts.references_itself:
             return f"table {target.table} has a foreign key to itself"
         if self.mode is not WriteMode.INSERT:
+            # A laxer collation makes one key of texts that the source tells apart.
+            theirs = dict(enumerate(self._source.collations))
+            lax = dict(facts.lax_collations)
+            distinct = {name for name, at in positions.items() if lax.get(name) in (None, theirs.get(at))}
             for key in facts.unique_keys:
-                written = {positions[name] for name in key if name in positions}
+                written = {positions[name] for name in key if name in distinct}
                 if not any(unique <= written for unique in self._source.unique_keys):
                     return (
                         f"writeMode is {self.mode.value}, and the source may repeat "
@@ -223,6 +227,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
             order_reason=next(filter(None, map(self.order_reason, checked)), ""),
             slice_count=len(self._tables) if len(self._tables) > 1 else None,
             resources=frozenset(piece.resource for piece in self._slices if piece.resource),
+            tables=frozenset(name_parts(table)[-1].lower() for _, table in self._tables),
         )
         return self._intake
 
