@@ -87,7 +87,7 @@ def describe_query(connection: Connection, sql: str) -> tuple[Column, ...]:
         raise ConfigError("The query has a $1 placeholder", "Write the value itself, or a ${name} variable.")
     positions = range(result.nfields)
     # The server describes a domain as its base type.
-    names = dict(connection.run(_TYPE_NAMES, [str(result.ftype(position)) for position in positions]))
+    names: dict[int, str] = dict(connection.run(_TYPE_NAMES, [str(result.ftype(at)) for at in positions]))
     money_scale = connection.run(_MONEY_SCALE)[0][0] if "money" in names.values() else 0
     return tuple(
         to_column((result.fname(at) or b"").decode(), names[result.ftype(at)], result.fmod(at), money_scale)
@@ -113,7 +113,7 @@ def remedy_for(error: psycopg.Error) -> str:
 
 
 def _result(connection: Connection) -> PGresult:
-    result, *_ = connection.wait(execute(connection.pgconn))
+    result: PGresult = connection.wait(execute(connection.pgconn))[0]
     if result.status != ExecStatus.COMMAND_OK:
         raise error_from_result(result)
     return result

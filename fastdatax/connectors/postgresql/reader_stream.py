@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from functools import cache
+from typing import cast
 
 import psycopg
 from psycopg.errors import error_from_result
@@ -27,15 +28,14 @@ class CopyStream:
         result, *_ = connection.wait(execute(pgconn))
         if result.status != ExecStatus.COPY_OUT:
             raise error_from_result(result)
-        address = pgconn.pgconn_ptr  # type: ignore[attr-defined]
-        self._receiver = Receiver(address, *functions, pgconn.socket)
+        self._receiver = Receiver(cast(int, pgconn.pgconn_ptr), *functions, pgconn.socket)
 
     def receive_into(self, room: memoryview) -> int:
         """Waits for more bytes. Returns 0 only when the server has reported the COPY's success."""
         connection, receiver = self._connection, self._receiver
         while not (count := receiver.receive_into(room)):
             if receiver.lost:
-                raise psycopg.OperationalError(connection.pgconn.get_error_message())
+                raise psycopg.OperationalError(connection.pgconn.error_message.decode(errors="replace"))
             if receiver.ended:
                 self._take_result()
                 break
