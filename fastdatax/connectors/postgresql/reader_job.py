@@ -6,8 +6,8 @@ from fastdatax.connectors.postgresql.splitting import PostgresqlSplitter
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
 
-# The server then refuses a query from which a row security policy would hide rows.
-READING_DEFAULTS = {"row_security": "off"}
+# Both can leave rows out without a word. With row_security off, the server refuses such a query instead.
+READING_DEFAULTS = {"row_security": "off", "gin_fuzzy_search_limit": "0"}
 
 
 class PostgresqlReaderJob(SqlReaderJob[PostgresqlDialect]):
