@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from fastdatax.connectors.sql import split_search
+from tests.mysql.server import TEST_OPTIONS, throwaway_server
 from tests.splitting.plans import assert_balanced, plan_of, range_sizes
 
 ROWS = 2000
@@ -36,6 +37,10 @@ KINDS = {
     "time(6)": lambda rng: f"{rng.randint(-838, 838)}:{rng.randrange(59)}:00.{rng.randrange(10**6)}",
     "varbinary(8)": lambda rng: bytes(rng.choices(b"\0 '\\a\xff", k=rng.randint(2, 8))),
     "binary(8)": lambda rng: rng.randbytes(rng.randint(1, 8)),
+    "uuid": lambda rng: f"{rng.getrandbits(48):012x}1{rng.getrandbits(12):03x}8{rng.getrandbits(60):015x}",
+    "inet6": lambda rng: f"{rng.getrandbits(16):x}::1",
+    "char(8) COLLATE utf8mb4_nopad_bin": text(AWKWARD),
+    "varchar(8) COLLATE utf8mb4_uca1400_as_cs": text(AWKWARD),
     "varchar(8) COLLATE utf8mb4_general_ci": text(AWKWARD + "😀中"),
     "varchar(8) COLLATE utf8mb4_bin": text(AWKWARD + "😀中"),
     "char(8) COLLATE utf8mb4_unicode_520_ci": text(AWKWARD + "😀中"),
@@ -111,6 +116,29 @@ def test_ranges_share_out_what_where_selects(mysql, search, where):
     assert_balanced(sizes_of(mysql, whole=f"SELECT n FROM t WHERE {where}", where=where), 8)
 
 
+def test_without_a_snapshot_no_cut_is_in_a_column_that_only_where_names(mysql):
+    fill(mysql, "k int, PRIMARY KEY (n), KEY (k)", [(n % 100,) for n in range(ROWS)])
+    reader = mysql.reader("t", column=["n"], splitPk="n", splitFactor=2, where="k < 5")
+    plan = plan_of(reader)
+    assert_balanced(range_sizes(mysql, plan, "SELECT n FROM t WHERE k < 5"), 8)
+    assert "`k`" not in plan.slices[1].work.sql
+    assert "`k`" in plan_of(reader, consistency="lock").slices[1].work.sql
+
+
+def test_a_repeated_hour_holds_no_cut():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        with throwaway_server(*TEST_OPTIONS, tls=False) as server, server.database() as mysql:
+            mysql.execute("SET time_zone = '+00:00'")
+            start = datetime(2024, 10, 26, 17)
+            fill(
+                mysql, "k timestamp PRIMARY KEY", [(start + timedelta(seconds=30 * n),) for n in range(ROWS)]
+            )
+            mysql.execute("SET time_zone = SYSTEM")
+            assert mysql.rows("SELECT count(DISTINCT CAST(k AS CHAR)) FROM t") == [(ROWS - 120,)]
+            assert len(sizes_of(mysql, splitFactor=25)) > 50
+
+
 def test_a_view_is_cut_by_an_indexed_split_pk_only(mysql, search):
     fill(mysql, "k int PRIMARY KEY", [(n * n,) for n in range(ROWS)])
     mysql.execute("CREATE VIEW v AS SELECT * FROM t")
@@ -122,7 +150,8 @@ def test_a_gap_in_the_keys_changes_neither_the_ranges_nor_the_work_of_planning(m
     mysql.execute("CREATE TABLE d (n bigint)")
     mysql.execute("INSERT INTO d VALUES (%s)", [(n,) for n in range(400)])
     mysql.execute(
-        "CREATE TABLE t (n bigint PRIMARY KEY) SELECT a.n * 400 + b.n + (a.n >= 200) * 700000000000000000 AS n "
+        "CREATE TABLE t (n bigint PRIMARY KEY) "
+        "SELECT a.n * 400 + b.n + (a.n >= 200) * 700000000000000000 AS n "
         "FROM d a, d b ORDER BY 1; ANALYZE TABLE t"
     )
 

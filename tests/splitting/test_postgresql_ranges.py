@@ -29,7 +29,8 @@ def test_ranges_partition_every_kind_of_key(postgresql):
     session = ["SET TimeZone = 'Europe/Berlin'", "SET standard_conforming_strings = off"]
     for kind, value in KINDS.items():
         postgresql.execute(
-            f"SELECT setseed(0); DROP TABLE IF EXISTS t; CREATE TABLE t (n int, k {kind}); CREATE INDEX ON t (k);"
+            f"SELECT setseed(0); DROP TABLE IF EXISTS t; CREATE TABLE t (n int, k {kind});"
+            "CREATE INDEX ON t (k);"
             f"INSERT INTO t SELECT n, CASE WHEN n % 20 > 0 THEN {value} END FROM generate_series(1, 2000) n"
         )
         reader = postgresql.reader("t", column=["n"], splitPk="k", splitFactor=2, session=session)
@@ -43,7 +44,7 @@ def test_composite_keys_with_nulls_and_a_frequent_first_part(postgresql):
         "CREATE TABLE t AS SELECT n, NULLIF(least(n % 9, 2), 0) a, NULLIF(n % 3, 1)::text b, "
         "CASE WHEN n % 7 > 0 THEN n END c FROM generate_series(1, 2000) n; CREATE INDEX ON t (a, b, c)"
     )
-    assert_balanced(sizes_of(postgresql, "none"), 8)
+    assert_balanced(sizes_of(postgresql, "none", splitPk="a"), 8)
 
 
 LAYOUTS = {
@@ -87,3 +88,5 @@ def test_only_a_large_table_is_cut_unasked(postgresql):
     assert (len(plan.slices), plan.align, plan.advice) == (1, None, "")
     postgresql.execute("INSERT INTO t SELECT generate_series(11, 110000); ANALYZE t")
     assert_balanced(range_sizes(postgresql, plan_of(postgresql.reader("t"), consistency="snapshot")), 4)
+    filtered = plan_of(postgresql.reader("t", where="n % 2 = 0"), consistency="snapshot")
+    assert_balanced(range_sizes(postgresql, filtered, "SELECT n FROM t WHERE n % 2 = 0"), 4)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from fastdatax.connectors.contract import Readers
@@ -50,6 +51,13 @@ class MysqlSplitter(Splitter[ReaderDialect]):
         narrowing = plan["key"] if plan.get("type") in _NARROWED else None
         if plan.get("type") in ("fulltext", "index_merge"):
             return Obstacle("where is served by an index that has no ranges")
+        primary = _leading_parts(indexes.get(_PRIMARY, []), parts)
+        is_named = narrowing == _PRIMARY or indexes.get(narrowing or "", [None])[0] == query.split_column
+        if narrowing and primary and self.consistency == "none" and not is_named:
+            # Such an index is often on the time of the last update, which would move a row between ranges.
+            rows = _estimate(database, select(["1"], query.table))
+            index = Index(database, query.table, primary, "", rows, estimate=partial(_estimate, database))
+            return SplitKey(primary, partial(find_cuts, index))
         names = sorted(
             (name for name in indexes if indexes[name][0] in parts and narrowing in (None, name)),
             key=lambda name: (name != _PRIMARY, indexes[name][0] != query.split_column, name not in unique),
@@ -60,10 +68,9 @@ class MysqlSplitter(Splitter[ReaderDialect]):
         if name not in unique and query.facts and query.facts.transactional:
             # InnoDB ends every index with the primary key, which parts the rows of a frequent value.
             columns = list(dict.fromkeys(columns + indexes.get(_PRIMARY, [])))
-        usable = next((at for at, column in enumerate(columns) if column not in parts), len(columns))
-        key = [parts[column] for column in columns[:usable]]
+        key = _leading_parts(columns, parts)
         hint = f" FORCE INDEX ({quote(name)})"
-        is_unique = name in unique and usable == len(columns) and not key[0].nullable
+        is_unique = name in unique and len(key) == len(columns) and not key[0].nullable
         estimate = partial(_estimate, database)
         index = Index(database, query.table + hint, key, query.where, size.rows, is_unique, estimate)
         return SplitKey(key, partial(find_cuts, index), hint)
@@ -85,6 +92,10 @@ class MysqlSplitter(Splitter[ReaderDialect]):
 
     def can_pin(self, query: Query) -> bool:
         return query.facts is not None and query.facts.transactional
+
+
+def _leading_parts(columns: list[str], parts: dict[str, KeyPart]) -> list[KeyPart]:
+    return [parts[column] for column in takewhile(parts.__contains__, columns)]
 
 
 def _view_key(database: ReaderDialect, query: Query) -> SplitKey | Obstacle:

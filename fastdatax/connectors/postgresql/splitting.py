@@ -37,7 +37,7 @@ WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped AND (typtype = 'e' OR
   AND typname NOT LIKE 'reg%')
 """
 _INDEXES = """
-SELECT (indkey::int2[])[0:indnkeyatts - 1] FROM pg_catalog.pg_index
+SELECT (indkey::int2[])[0:indnkeyatts - 1], indisunique FROM pg_catalog.pg_index
 JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am a ON a.oid = relam
 WHERE indrelid = {oid} AND amname = 'btree' AND indisvalid AND indpred IS NULL
 ORDER BY NOT indisprimary, NOT indisunique, indexrelid
@@ -56,9 +56,12 @@ class PostgresqlSplitter(Splitter[PostgresqlDialect]):
         if facts.relation_kind in ("v", "f"):
             return None
         database = self.connections[query.login]
-        rows = _estimate(database, select(["1"], query.table, query.where))
-        # Large values lie outside the rows, where the planner does not count them.
-        return Size(rows, 0 if query.where else database.query(_STORAGE.format(oid=facts.oid))[0][1])
+        selection = select(["1"], query.table, query.where)
+        # What `where` leaves of a scan is often a wild guess, and the scan itself is worth sharing out.
+        if query.where and not _scans(database, selection, "Seq Scan"):
+            return Size(_estimate(database, selection))
+        ((_, stored_bytes, _),) = database.query(_STORAGE.format(oid=facts.oid))
+        return Size(_estimate(database, select(["1"], query.table)), stored_bytes)
 
     def key(self, query: Query, size: Size | None) -> SplitKey | Obstacle:
         database, oid = self.connections[query.login], _facts(query).oid
@@ -75,7 +78,7 @@ class PostgresqlSplitter(Splitter[PostgresqlDialect]):
                 "it has no index to cut by", "Give the table a primary key to read it in parallel."
             )
         parts = key or [_POSITION]
-        return SplitKey(parts, partial(_sampled_cuts, database, query, parts, size, pages), moves=not key)
+        return SplitKey(parts, partial(_sampled_cuts, database, query, parts, pages), moves=not key)
 
     def snapshot_obstacle(self, query: Query) -> Obstacle | None:
         if _scans(self.connections[query.login], query.sql, "Foreign Scan"):
@@ -127,10 +130,14 @@ def _key_parts(database: PostgresqlDialect, query: Query) -> dict[int, KeyPart]:
 
 
 def _index_key(database: PostgresqlDialect, query: Query) -> Key:
+    """The index on splitPk, or else a unique one, whose values are the least likely to change."""
     parts = _key_parts(database, query)
     indexes = database.query(_INDEXES.format(oid=_facts(query).oid))
-    keys = [[parts[n] for n in takewhile(parts.__contains__, numbers)] for (numbers,) in indexes]
-    return min(filter(None, keys), key=lambda key: key[0].name != quote(query.split_column), default=[])
+    keys = [
+        ([parts[n] for n in takewhile(parts.__contains__, numbers)], unique) for numbers, unique in indexes
+    ]
+    named = [key for key, _ in keys if key and key[0].name == quote(query.split_column)]
+    return next(iter(named + [key for key, unique in keys if key and unique]), [])
 
 
 def _view_key(database: PostgresqlDialect, query: Query) -> SplitKey | Obstacle:
@@ -151,12 +158,12 @@ def _view_key(database: PostgresqlDialect, query: Query) -> SplitKey | Obstacle:
     return SplitKey([part], partial(find_cuts, index))
 
 
-def _sampled_cuts(
-    database: PostgresqlDialect, query: Query, key: Key, size: Size, pages: int, count: int
-) -> list[Cut]:
+def _sampled_cuts(database: PostgresqlDialect, query: Query, key: Key, pages: int, count: int) -> list[Cut]:
     share = min(_SAMPLED_PAGES * count * (_FILTERED_SAMPLE_FACTOR if query.where else 1) / max(pages, 1), 1)
     # Sorting all the rows of those pages would cost more than reading them.
-    kept = _SAMPLED_ROWS * count / max(size.rows * share, 1)
+    kept = (
+        _SAMPLED_ROWS * count / max(_estimate(database, select(["1"], query.table, query.where)) * share, 1)
+    )
     sample = select(
         [f"{part.name} AS k{at}, {part.selected} AS text{at}" for at, part in enumerate(key)],
         f"{query.table} TABLESAMPLE SYSTEM ({100 * share:.9f}) REPEATABLE (0)",

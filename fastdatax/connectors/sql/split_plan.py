@@ -55,9 +55,10 @@ class SplitPlanner:
 
     def plan(self, queries: Sequence[Query], channels: int, intake: Intake) -> list[Reading]:
         readings = [Reading(query, self._reads_target(query, intake)) for query in queries]
+        is_worth_trying = self._splitter.cuts_unasked and not intake.order_reason
         if not queries[0].table:
             readings[0].advice = _QUERY_ADVICE if not (intake.order_reason or intake.slice_count) else ""
-        elif not intake.slice_count and (self._is_asked or not intake.order_reason):
+        elif not intake.slice_count and (self._is_asked or is_worth_trying):
             self._cut_tables([reading for reading in readings if reading.query.facts], channels)
         if len(readings) > 1 or len(readings[0].conditions) > 1:
             for reading in readings:

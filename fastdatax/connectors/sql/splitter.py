@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Generic
+from typing import ClassVar, Generic
 
 from msgspec import Struct
 
@@ -37,6 +37,8 @@ class Obstacle(Struct, frozen=True):
 
 class Splitter(ABC, Generic[D]):
     """Its methods take queries of tables that have `facts`, except `pin`. Only `share` may take a lock."""
+
+    cuts_unasked: ClassVar[bool] = True  # with no splitPk too
 
     def __init__(self, connections: Connections[D], consistency: Consistency) -> None:
         self.connections = connections

@@ -12,16 +12,16 @@ from fastdatax.connectors.sql.splitter import Obstacle, Size, SplitKey, Splitter
 from fastdatax.connectors.sqlite.connection import quote_name
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
 
-# Threads of one process take turns in the driver, so ranges gain nothing until there are several groups.
 _NO_SNAPSHOT = Obstacle("SQLite connections cannot share a snapshot")
 
 
 class SqliteSplitter(Splitter[SqliteDialect]):
+    # Threads take turns in the driver, so ranges gain nothing within one process.
+    cuts_unasked = False
+
     def size(self, query: Query) -> Size | None:
         if query.facts is None or query.facts.is_view:
             return None
-        if query.facts.estimated_rows is None and self.consistency == "none":
-            return Size(self.connections[query.login].query(f"SELECT count(*) FROM {query.table}")[0][0])
         return Size(query.facts.estimated_rows or 0)
 
     def key(self, query: Query, size: Size | None) -> SplitKey | Obstacle:
@@ -34,7 +34,7 @@ class SqliteSplitter(Splitter[SqliteDialect]):
             key = [_key_part(quote_name(name)) for name in database.stored_key(query.table)]
         if not key:
             return Obstacle("its columns hide the rowid")
-        # SQLite has no estimates, but steps over a row a hundred times faster than the job reads one.
+        # SQLite has no estimates, but steps over a row far faster than the job reads one.
         return SplitKey(key, partial(find_cuts, Index(database, query.table, key, query.where, size.rows)))
 
     def snapshot_obstacle(self, query: Query) -> Obstacle | None:
