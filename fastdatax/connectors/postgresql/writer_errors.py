@@ -21,8 +21,8 @@ _ROLLED_BACK = ("40001", "40P01", "55P03")
 _SEQUENCE_EXHAUSTED = "2200H"
 # Some input functions, such as those of tsvector and regclass, complain as if of SQL.
 _UNPARSED = ("42601", "42602", "42622", "42704", "42883", "42P01", "3F000")
-# These give no SQLSTATE of their own.
-_INPUT_SOURCES = ("hstore_io.c", "lwgeom_pg.c")
+# These give no data SQLSTATE for a bad hstore, a bad geometry, or NaN as money or an integer.
+_INPUT_ERRORS = {("XX000", "hstore_io.c"), ("XX000", "lwgeom_pg.c"), ("0A000", "numeric.c")}
 _REMEDIES = {
     "25006": "Check that jdbcUrl names a server that takes writes.",
     "42501": "Grant the account that privilege.",
@@ -53,6 +53,6 @@ def _is_about_a_row(error: psycopg.Error) -> bool:
     return (
         state.startswith(_BAD_ROW)
         or (state in _UNPARSED and is_from_input)
-        or details.source_file in _INPUT_SOURCES
+        or (state, details.source_file) in _INPUT_ERRORS
         or details.source_function == "ExecWithCheckOptions"  # a row security policy
     )

@@ -161,7 +161,7 @@ class PostgresqlSink:
         return results[-1]
 
     def _results(self) -> list[PGresult]:
-        results = self._connection.wait(execute(self._connection.pgconn))
+        results: list[PGresult] = self._connection.wait(execute(self._connection.pgconn))
         for result in results:
             if result.status == ExecStatus.FATAL_ERROR:
                 raise error_from_result(result)
