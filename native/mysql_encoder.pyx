@@ -5,6 +5,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
+from arrow_arrays cimport attach
 from mysql_encoder_cells cimport (
     AS_BLOB, AS_DATE, AS_DATETIME, AS_DECIMAL, AS_INTEGER, AS_REAL, AS_TEXT, AS_TIME, BOOL, BYTES, CELL_ROOM,
     DAYS, DURATION, MALFORMED, MISSING, NOT_FINITE, OUT_OF_RANGE, REAL, SCALED, SENT, SIGNED, STRING, TICKS,
@@ -42,26 +43,6 @@ _FORMS = {
     "datetime": (AS_DATETIME, 0x0C, _DATES),
     "time": (AS_TIME, 0x0B, (DURATION, WIRE_TIME)),
 }
-
-
-cdef int64_t string_bytes(const Slot* slot, int64_t rows) noexcept nogil:
-    """The size of the strings, or -1 if an offset falls or lies outside the data."""
-    cdef int32_t start, previous, current
-    cdef int64_t row
-    memcpy(&start, slot.offsets + 4 * slot.first, 4)
-    previous = start
-    for row in range(slot.first + 1, slot.first + rows + 1):
-        memcpy(&current, slot.offsets + 4 * row, 4)
-        if current < previous:
-            return -1
-        previous = current
-    return previous - start if 0 <= start and previous <= slot.data_size else -1
-
-
-cdef const uint8_t* address_of(buffer, int64_t size) except NULL:
-    if size and (buffer is None or buffer.size < size):
-        raise ValueError("an array's buffer is too short")
-    return <const uint8_t*><size_t>buffer.address if size else <const uint8_t*>b""
 
 
 cdef class RowEncoder:
@@ -109,7 +90,7 @@ cdef class RowEncoder:
         if len(arrays) != self.width or any(len(array) != rows for array in arrays):
             raise ValueError("the arrays do not match the parameters")
         for position in range(self.width):
-            room += self.attach(self.slots + position, arrays[position], rows)
+            room += self.point(self.slots + position, arrays[position], rows)
         if not room <= len(self.values) <= max(4 * room, 1 << 24):
             self.values = PyByteArray_FromStringAndSize(NULL, room)
         self.nulls = bytearray(rows * self.width)
@@ -159,26 +140,9 @@ cdef class RowEncoder:
         if not (0 <= start < self.rows and 0 <= count <= self.rows - start):
             raise IndexError("those rows are not encoded")
 
-    cdef int64_t attach(self, Slot* slot, array, int64_t rows) except -1:
+    cdef int64_t point(self, Slot* slot, array, int64_t rows) except -1:
         """Points a slot at an array, and returns the most room that its cells can take."""
-        buffers = array.buffers()
-        slot.first = array.offset
-        cdef int64_t size = 0, end = slot.first + rows
-        cdef bint varies = slot.layout != BOOL and not slot.width
-        if len(buffers) != 2 + varies or (slot.width and array.type.bit_width != 8 * slot.width):
-            raise ValueError(f"an array of {array.type} does not match its parameter")
-        slot.validity = NULL
-        if buffers[0] is not None:
-            slot.validity = address_of(buffers[0], (end + 7) // 8)
-        if not varies:
-            slot.data = address_of(buffers[1], end * slot.width if slot.width else (end + 7) // 8)
-        elif rows:
-            slot.offsets = address_of(buffers[1], 4 * (end + 1))
-            slot.data_size = 0 if buffers[2] is None else buffers[2].size
-            slot.data = address_of(buffers[2], slot.data_size)
-            size = string_bytes(slot, rows)
-            if size < 0:
-                raise ValueError("an array's offsets are not valid")
+        cdef int64_t size = attach(&slot.view, array, 1 if slot.layout == BOOL else 8 * slot.width)
         return size + rows * (CELL_ROOM if slot.layout == SCALED else 32)
 
     cdef void encode_rows(
@@ -192,7 +156,7 @@ cdef class RowEncoder:
         for row in range(rows):
             for position in range(self.width):
                 slot = self.slots + position
-                result = encode_cell(slot, slot.first + row, &out)
+                result = encode_cell(slot, slot.view.first + row, &out)
                 if result == SENT:
                     continue
                 if result <= ZERO_DATE and not slot.required:

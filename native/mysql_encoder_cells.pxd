@@ -1,9 +1,10 @@
 # Checks and encodes one cell of an Arrow array, for mysql_encoder.
 
 from libc.math cimport isfinite
-from libc.stdint cimport INT64_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from arrow_arrays cimport ArrayView, bit_at, is_null, string_at
 from mysql_encoder_values cimport (
     MOST_DIGITS, Moment, count_characters, parse_datetime, parse_time, put_arrow_decimal, put_clock_text,
     put_date_text, put_datetime, put_length, put_time, set_clock, set_date,
@@ -31,15 +32,7 @@ cdef struct Slot:
     int width, source_scale
     bint is_unsigned, is_year, required, zero_as_null, epoch_is_zero_date
     int64_t most_characters, shift
-    # The array being encoded.
-    int64_t first, data_size
-    const uint8_t* validity
-    const uint8_t* offsets
-    const uint8_t* data
-
-
-cdef inline bint bit_at(const uint8_t* bits, int64_t index) noexcept nogil:
-    return bits[index >> 3] >> (index & 7) & 1
+    ArrayView view  # the array being encoded
 
 
 cdef inline int64_t load_integer(const Slot* slot, const uint8_t* cell) noexcept nogil:
@@ -160,14 +153,12 @@ cdef inline Result encode_moment(
 
 cdef inline Result encode_cell(const Slot* slot, int64_t index, uint8_t** out) noexcept nogil:
     cdef uint8_t text[CELL_ROOM]
-    cdef int32_t bounds[2]
     cdef int64_t value, size = slot.width
-    cdef const uint8_t* cell = slot.data + index * size
-    if slot.validity and not bit_at(slot.validity, index):
+    cdef const uint8_t* cell = slot.view.data + index * size
+    if is_null(&slot.view, index):
         return IS_NULL
-    if slot.offsets:
-        memcpy(bounds, slot.offsets + 4 * index, 8)
-        cell, size = slot.data + bounds[0], bounds[1] - bounds[0]
+    if slot.view.offsets:
+        cell = string_at(&slot.view, index, &size)
     if slot.layout == STRING or slot.layout == BYTES:
         return encode_string(slot, cell, size, out)
     if slot.layout == REAL:
@@ -176,7 +167,7 @@ cdef inline Result encode_cell(const Slot* slot, int64_t index, uint8_t** out) n
         size = put_arrow_decimal(text, cell, slot.width, slot.source_scale) - text
         return encode_string(slot, text, size, out)
     if slot.layout == BOOL:
-        return put_integer(slot, False, bit_at(slot.data, index), out)
+        return put_integer(slot, False, bit_at(slot.view.data, index), out)
     if slot.form == AS_INTEGER:
         value = load_integer(slot, cell)
         if slot.layout == SIGNED and value < 0:
