@@ -26,6 +26,8 @@ _SPECIALS = (
 # Arrow's decimal parser can overflow unnoticed, so it gets only text that plainly fits.
 _ROOMY = pa.decimal256(75, 37)
 _FITS_ROOMY = r"^-?(\d{1,38}(\.\d{1,37})?|\d{1,19}(\.\d{1,18})?[eE][+-]?[01]?\d)$"
+# Arrow can get the quotient wrong when a divisor passes 32 bits, so digits are dropped a few at a time.
+_SAFE_DIVISOR_DIGITS = 9
 _ANY_INTEGER = pa.decimal128(20, 0)
 
 
@@ -134,9 +136,14 @@ def _rescale(values: Any, target: Any, faults: Faults, exact: bool) -> Any:
     precision, scale = values.type.precision, values.type.scale
     if scale > target.scale:
         precision += 1  # 9.9 becomes 10
-        values = unchecked_cast(values, decimal_type(precision, scale))
-        rounded = call("round", values, options=RoundOptions(target.scale, "half_towards_infinity"))
-        values = keep(values, call("equal", rounded, values), faults, LOSES_FRACTION) if exact else rounded
+        values = original = unchecked_cast(values, decimal_type(precision, scale))
+        while scale - target.scale > _SAFE_DIVISOR_DIGITS:
+            precision, scale = precision - _SAFE_DIVISOR_DIGITS, scale - _SAFE_DIVISOR_DIGITS
+            values = unchecked_cast(values, decimal_type(precision, scale))
+        values = call("round", values, options=RoundOptions(target.scale, "half_towards_infinity"))
+        if exact:
+            is_unchanged = call("equal", unchecked_cast(values, original.type), original)
+            values = keep(values, is_unchanged, faults, LOSES_FRACTION)
     whole_digits = target.precision - target.scale
     if precision - scale > whole_digits:
         limit = pa.scalar(10**whole_digits, values.type)

@@ -58,7 +58,7 @@ def rule(source: Kind, target: Kind) -> Rule | None:
     return None if cell == "-" else Rule(cell)
 
 
-def best_form(source: Column, target: Column, formats: ColumnFormats | None = None) -> Column:
+def best_form(source: Column, target: Column, formats: ColumnFormats) -> Column:
     """`source` in the form, of those that its reader offers, that loses least on the way into `target`.
 
     Raises ConfigError if none of its values could arrive, or if a format that it needs is wrong.
@@ -74,12 +74,9 @@ def best_form(source: Column, target: Column, formats: ColumnFormats | None = No
     # The source's own text also has NaN, and infinite dates.
     if source.kind is Kind.DECIMAL and target.kind in (Kind.NUMBER, Kind.TEXT, Kind.BYTES, *FLOATS):
         source = source.preferring(Kind.NUMBER)
-    elif target.kind is Kind.TEXT and (
-        source.kind not in TIMES or (formats and prints_as_iso(source, formats))
-    ):
+    elif target.kind is Kind.TEXT and (source.kind not in TIMES or prints_as_iso(source, formats)):
         source = source if source.kind is Kind.INSTANT else source.preferring(Kind.TEXT)
-    if formats:
-        check_formats(source, target.kind, formats)
+    check_formats(source, target.kind, formats)
     return source
 
 

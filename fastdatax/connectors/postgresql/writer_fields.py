@@ -3,6 +3,7 @@
 from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.connectors.postgresql.types import DIALECT
 from fastdatax.connectors.postgresql.writer_catalog import Declaration
@@ -35,7 +36,9 @@ class Field(Struct, frozen=True):
     clipping_type: str = ""  # an array type that would shorten its elements without a word
 
 
-def source_form(source: Column, target: Column, declaration: Declaration, as_copy: bool) -> Column:
+def source_form(
+    source: Column, target: Column, declaration: Declaration, as_copy: bool, formats: ColumnFormats
+) -> Column:
     """Raises ConfigError if no value could arrive."""
     is_same_type = source.dialect == DIALECT and source.native_type == target.native_type
     # A statement takes each column as an array, and there are no arrays of arrays.
@@ -45,7 +48,7 @@ def source_form(source: Column, target: Column, declaration: Declaration, as_cop
         return source.preferring(Kind.OPAQUE)
     if target.native_type in ("bit", "varbit"):
         source = source.preferring(Kind.TEXT)
-    return best_form(source, plan_field(source, target, declaration).column)
+    return best_form(source, plan_field(source, target, declaration).column, formats)
 
 
 def plan_field(source: Column, target: Column, declaration: Declaration) -> Field:

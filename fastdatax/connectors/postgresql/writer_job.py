@@ -51,7 +51,10 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
         pairs = [(column, catalog.declarations[column.name]) for column in target.columns]
 
         def forms(as_copy: bool) -> tuple[Column, ...]:
-            return tuple(source_form(each, *pair, as_copy) for each, pair in zip(columns, pairs, strict=True))
+            return tuple(
+                source_form(each, *pair, as_copy, self.context.formats)
+                for each, pair in zip(columns, pairs, strict=True)
+            )
 
         for_copy = forms(takes_copy(catalog, self.mode))
         fields = (plan_field(form, *pair) for form, pair in zip(for_copy, pairs, strict=True))
