@@ -188,3 +188,10 @@ def test_rejected_rows_show_opaque_values_readably(cli, postgresql):
     )
     (row,) = cli.run(job(postgresql.reader("s"), postgresql.writer("t"))).failed().rejected
     assert [row["values"][position] for position in (0, 1, 3)] == ["1.50", "2024-01-02", UUID]
+
+
+@MODES
+def test_a_domain_that_forbids_null_rejects_only_nulls(postgresql, mode):
+    postgresql.execute("CREATE DOMAIN d AS text NOT NULL; CREATE TABLE t (id int PRIMARY KEY, v d)")
+    assert list(rejected(load(postgresql, [(1, "a"), (2, None)], writeMode=mode))) == [2]
+    assert postgresql.rows("TABLE t") == [(1, "a")]
