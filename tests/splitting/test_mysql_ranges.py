@@ -39,7 +39,7 @@ KINDS = {
     "binary(8)": lambda rng: rng.randbytes(rng.randint(1, 8)),
     "uuid": lambda rng: f"{rng.getrandbits(48):012x}1{rng.getrandbits(12):03x}8{rng.getrandbits(60):015x}",
     "inet6": lambda rng: f"{rng.getrandbits(16):x}::1",
-    "char(8) COLLATE utf8mb4_nopad_bin": text(AWKWARD),
+    "varchar(8) COLLATE utf8mb4_nopad_bin": text(AWKWARD),
     "varchar(8) COLLATE utf8mb4_uca1400_as_cs": text(AWKWARD),
     "varchar(8) COLLATE utf8mb4_general_ci": text(AWKWARD + "😀中"),
     "varchar(8) COLLATE utf8mb4_bin": text(AWKWARD + "😀中"),
@@ -76,7 +76,7 @@ def test_ranges_partition_every_kind_of_key(mysql, search, kind):
     mode = "SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES,TRADITIONAL'"
     mysql.execute(mode)
     sizes = sizes_of(mysql, session=[mode])
-    assert len(sizes) >= 4
+    assert len(sizes_of(mysql, session=[mode], splitFactor=8)) >= len(sizes) >= 4
     assert max(sizes) < ROWS * (0.65 if kind == "date" else 0.35)
 
 
@@ -102,7 +102,10 @@ def test_a_key_ends_before_an_enum(mysql, search):
     assert_balanced(sizes_of(mysql), 8)
 
 
-@pytest.mark.parametrize("columns", ["k int", "k enum('1'), KEY (k)", "k text, KEY (k(2))"])
+@pytest.mark.parametrize(
+    "columns",
+    ["k int", "k enum('1'), KEY (k)", "k text, KEY (k(2))", "k char(4) COLLATE utf8mb4_nopad_bin, KEY (k)"],
+)
 def test_a_table_with_no_usable_index_is_read_once(mysql, columns):
     fill(mysql, columns, [(1,)] * 100)
     plan = plan_of(mysql.reader("t", splitPk="k"))

@@ -175,7 +175,8 @@ def _key_part(name: str, type_name: str, collation: str | None, nullable: bool) 
         return KeyPart(name, name, lambda value: f"x'{value.hex()}'", nullable)
     if type_name in ("uuid", "inet4", "inet6"):
         return KeyPart(name, f"HEX({name})", lambda value: f"CAST(x'{value}' AS {type_name})", nullable)
-    if type_name in ("char", "varchar") and collation:
+    # MariaDB indexes a NO PAD CHAR with its padding and compares it without, so ranges would lose rows.
+    if collation and (type_name == "varchar" or (type_name == "char" and "nopad" not in collation)):
         charset = quote(collation.partition("_")[0])
         text = f"CONVERT({name} USING utf8mb4)"
         survives = f"CAST(CONVERT({text} USING {charset}) AS BINARY) = CAST({name} AS BINARY)"
