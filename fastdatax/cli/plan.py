@@ -8,7 +8,7 @@ import orjson
 
 from fastdatax.cli.common import load, say_error
 from fastdatax.config.job import Content
-from fastdatax.engine.job import preview
+from fastdatax.engine.preview import preview
 from fastdatax.engine.transfer import Work
 from fastdatax.errors import FastdataxError
 from fastdatax.report.console import open_display

@@ -12,9 +12,10 @@ from fastdatax.cli.common import load, say, say_error
 from fastdatax.cli.signals import halt_on_signals
 from fastdatax.config.job import JobConfig
 from fastdatax.engine.faults import as_job_error
-from fastdatax.engine.job import Job, preview
+from fastdatax.engine.job import Job
 from fastdatax.engine.launcher import Launcher
 from fastdatax.engine.ledger import Ledger
+from fastdatax.engine.preview import preview
 from fastdatax.engine.rejects import RejectedRows
 from fastdatax.engine.state import RunFolder
 from fastdatax.engine.stats import Outcome, Progress

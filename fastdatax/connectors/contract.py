@@ -67,6 +67,7 @@ class Source(Struct, frozen=True):
     slice_count: int | None = None  # what a writer with several targets gets, if that is known already
     # For each column, the collation by which it is unique, or "" if that goes by its bytes.
     collations: tuple[str, ...] = ()
+    tables: frozenset[tuple[str, ...]] = frozenset()  # each as its login, then the parts of its name
 
 
 class Intake(Struct, frozen=True):
@@ -113,6 +114,14 @@ class WritePlan(Struct, frozen=True):
     slices: Sequence[Slice]  # one for each of the reader's
 
 
+class Footprint(Struct, frozen=True):
+    """What a writer does that a later `content` entry could meet."""
+
+    creates: bool = False  # tables or files, so a later entry cannot be checked in advance
+    output: str = ""  # the files that it writes, by a path that every spelling of it shares
+    replaces_output: bool = False
+
+
 class ConnectorJob(ABC):
     options_type: ClassVar[type[Options]]
     capabilities: ClassVar[Capabilities] = Capabilities()
@@ -137,6 +146,14 @@ class ReaderJob(ConnectorJob):
 
 
 class WriterJob(ConnectorJob):
+    @property
+    @abstractmethod
+    def footprint(self) -> Footprint:
+        """Known from the options alone."""
+
+    def cancel(self) -> None:
+        """Called on another thread when the job ends early. Stops a statement that would outlive the job."""
+
     @abstractmethod
     def init(self, source: Source) -> Intake:
         """Checks all that can be checked before `prepare`. Changes nothing."""

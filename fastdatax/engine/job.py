@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Iterator
 
 from fastdatax.config.job import Content, JobConfig
 from fastdatax.engine import protocol
@@ -12,10 +11,11 @@ from fastdatax.engine.halt import Halt
 from fastdatax.engine.launcher import Launcher
 from fastdatax.engine.ledger import Ledger
 from fastdatax.engine.plan import group_count
+from fastdatax.engine.preview import check_later_entries
 from fastdatax.engine.scheduler import Scheduler
 from fastdatax.engine.stalls import StallWatch
 from fastdatax.engine.stats import Observer, Outcome
-from fastdatax.engine.transfer import Transfer, Work
+from fastdatax.engine.transfer import Transfer
 
 _PROGRESS_SECONDS = 0.1
 # How long a failed job waits for a server call to return before it leaves that call behind.
@@ -32,11 +32,14 @@ class Job:
         self._observer = observer
         self._halt = halt
         self._crew: Crew | None = None
+        self._transfer: Transfer | None = None
         self._entries_done = 0
 
     def _run_entry(self, content: Content) -> None:
         self._enter("init")
-        transfer = Transfer(content, self._config, self._observer.inform, self._observer.warn)
+        transfer = self._transfer = Transfer(
+            content, self._config, self._observer.inform, self._observer.warn
+        )
         crew = self._crew = self._new_crew(content)
         try:
             # Groups load their libraries while this process talks to the servers.
@@ -80,6 +83,8 @@ class Job:
                 life_cycle.join(_PROGRESS_SECONDS)
         except Exception as error:
             self._halt.trigger(as_job_error(error))
+        if self._transfer and life_cycle.is_alive():
+            threading.Thread(target=self._transfer.cancel, daemon=True).start()
         life_cycle.join(_CLEAN_UP_SECONDS)
         if self._crew:
             self._crew.dismiss()
@@ -89,6 +94,7 @@ class Job:
 
     def _run_entries(self) -> None:
         try:
+            check_later_entries(self._config)
             for content in self._config.contents:
                 self._run_entry(content)
         except BaseException as error:
@@ -101,16 +107,3 @@ class Job:
     def _new_crew(self, content: Content) -> Crew:
         preload = protocol.Preload((content.reader.task, content.writer.task))
         return Crew(self._launcher, self._halt, preload, self._ledger.record)
-
-
-def preview(config: JobConfig, observer: Observer) -> Iterator[tuple[Content, Work]]:
-    """Plans each entry as a run would, and changes nothing."""
-    for content in config.contents:
-        transfer = Transfer(content, config, observer.inform, observer.warn)
-        try:
-            transfer.init()
-            yield content, transfer.split()
-        except Exception as error:
-            raise config.secrets.mask_error(as_job_error(error)) from None
-        finally:
-            transfer.destroy()

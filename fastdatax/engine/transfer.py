@@ -1,11 +1,12 @@
 """One `content` entry: its reader and writer, and what they agree on."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import Struct
 
 from fastdatax.config.job import Content, JobConfig
-from fastdatax.connectors.contract import Intake, JobContext, ReadPlan
+from fastdatax.connectors.contract import Footprint, Intake, JobContext, ReadPlan
 from fastdatax.engine.plan import Plan, channel_rule, check_channel_count, make_plan
 from fastdatax.engine.protocol import Task, TaskSpec
 from fastdatax.errors import ConfigError
@@ -38,6 +39,15 @@ class Transfer:
         )
         self._reader = content.reader.job_type(content.reader.options, context)
         self._writer = content.writer.job_type(content.writer.options, context)
+
+    @property
+    def footprint(self) -> Footprint:
+        return self._writer.footprint
+
+    def cancel(self) -> None:
+        # The job has already failed, with an error that matters more.
+        with suppress(Exception):
+            self._writer.cancel()
 
     def init(self) -> None:
         self._intake = self._writer.init(self._reader.init())

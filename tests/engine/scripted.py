@@ -74,6 +74,8 @@ class ReaderJob(Scripted, contract.ReaderJob):
 
 
 class WriterJob(Scripted, contract.WriterJob):
+    footprint = contract.Footprint()
+
     def init(self, source):
         self.script.reach("writer init")
         self.intake = contract.Intake(source.columns, "the test says so" if self.script.ordered else "")

@@ -1,5 +1,6 @@
 """Plans parquetwriter, and publishes its files."""
 
+import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -8,6 +9,7 @@ from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import (
     Capabilities,
     ColumnFormats,
+    Footprint,
     Intake,
     JobContext,
     Options,
@@ -63,6 +65,11 @@ class ParquetWriterJob(WriterJob):
         self._intake = Intake(())
         self._formats = context.formats
         self._stored: tuple[Column, ...] = ()
+
+    @property
+    def footprint(self) -> Footprint:
+        output = os.path.join(os.path.realpath(self._options.path), f"{self._options.file_name}__*.parquet")
+        return Footprint(True, output, replaces_output=self._options.write_mode != "append")
 
     def init(self, source: Source) -> Intake:
         self._publisher.check()

@@ -77,6 +77,18 @@ class MysqlDialect(Dialect):
                 self.connection.restore_utf8()
             return rows
 
+    def commit(self) -> None:
+        with self.translating_errors():
+            self.connection.commit()
+
+    def cancel(self, sql: str) -> None:
+        thread = int(self.connection.thread_id())
+        with Connection(self.connection.url, self.connection.address) as other:
+            # Behind a proxy, the same number may be someone else's connection.
+            running = other.run(f"SELECT info FROM information_schema.processlist WHERE id = {thread}")
+            if running and running[0][0] and running[0][0].strip() in sql:
+                other.run(f"KILL CONNECTION {thread}")
+
     def records(self, sql: str) -> list[dict[str, Any]]:
         """Rows by column name, for statements whose columns differ between versions."""
         with self.translating_errors(), self.connection.cursor() as cursor:

@@ -139,6 +139,13 @@ class PostgresqlDialect(Dialect):
                 self.connection.restore_exact_forms()
             return rows
 
+    def commit(self) -> None:
+        if self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
+            self.query("COMMIT")
+
+    def cancel(self, sql: str) -> None:
+        self.connection.cancel_safe()
+
     def describe(self, sql: str) -> tuple[Column, ...]:
         with self.translating_errors():
             columns = describe_query(self.connection, sql)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from fastdatax.connectors.columns import Column
+from fastdatax.connectors.sql.text import name_parts
 
 
 class Login(Struct, frozen=True):
@@ -14,6 +15,10 @@ class Login(Struct, frozen=True):
     username: str = ""
     password: str = ""
     session: tuple[str, ...] = ()  # statements for every new connection
+
+    def identify(self, table: str) -> tuple[str, ...]:
+        """Equal for two tables only if they are the same one."""
+        return (self.url, self.username, *self.session, *name_parts(table))
 
     def __repr__(self) -> str:
         return f"Login(username={self.username!r})"
@@ -49,6 +54,14 @@ class Dialect(ABC):
     @abstractmethod
     def query(self, sql: str) -> Sequence[Sequence[Any]]:
         """Runs a statement verbatim, and returns its rows if it has any."""
+
+    @abstractmethod
+    def commit(self) -> None:
+        """Commits a transaction that the job's own statements left open, if there is one."""
+
+    @abstractmethod
+    def cancel(self, sql: str) -> None:
+        """Stops `query(sql)`, which another thread is waiting for. The server would finish it unasked."""
 
     @abstractmethod
     def describe(self, sql: str) -> tuple[Column, ...]:

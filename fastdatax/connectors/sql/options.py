@@ -52,8 +52,10 @@ class ReaderConnection(ConnectionOptions, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if bool(self.tables) == bool(statements(self.query_sql)):
+        if self.tables and statements(self.query_sql):
             raise ValueError("give either table or querySql, and not both")
+        if not self.tables and not statements(self.query_sql):
+            raise ValueError("give either table or querySql here, beside jdbcUrl")
 
 
 class WriterConnection(ConnectionOptions, frozen=True):

@@ -1,6 +1,6 @@
-"""Tells preSql that may create or reshape a table from preSql that only changes rows."""
+"""Tells from its words what preSql may do to a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from fastdatax.connectors.sql.text import name_parts, outer_words, split_at
@@ -22,8 +22,34 @@ _NOT_COLUMNS = {
 
 def may_reshape(pre_sql: Iterable[str], table: str, exists: bool) -> bool:
     name = name_parts(table)[-1].lower()
-    statements = (outer_words(part) for sql in pre_sql for part in split_at(";", sql))
-    return any(_may_reshape(words, name, exists) for words in statements if words)
+    return any(_may_reshape(words, name, exists) for words in _statements(pre_sql))
+
+
+def may_create(script: Iterable[str]) -> bool:
+    return any(
+        words[0] not in ("analyze", "delete", "insert", "set", "truncate", "update")
+        for words in _statements(script)
+    )
+
+
+def empties(pre_sql: Iterable[str], table: str) -> bool:
+    name = [part.lower() for part in name_parts(table)]
+    starts = (
+        ["truncate"],
+        ["truncate", "table"],
+        ["delete", "from"],
+        ["drop", "table"],
+        ["drop", "table", "if", "exists"],
+    )
+    return any(
+        [word for word in words if word not in (".", "cascade")] == [*start, *name]
+        for words in _statements(pre_sql)
+        for start in starts
+    )
+
+
+def _statements(script: Iterable[str]) -> Iterator[list[str]]:
+    return filter(None, (outer_words(part) for sql in script for part in split_at(";", sql)))
 
 
 def _may_reshape(words: list[str], name: str, exists: bool) -> bool:

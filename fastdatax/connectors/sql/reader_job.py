@@ -95,6 +95,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             unique_keys=_unique_positions(first) if len(self.queries) == 1 else (),
             slice_count=len(self.queries),
             collations=_collations(first),
+            tables=frozenset(query.login.identify(query.table) for query in self.queries if query.table),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:

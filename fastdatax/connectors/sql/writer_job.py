@@ -10,6 +10,7 @@ from msgspec import Struct
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import (
     Capabilities,
+    Footprint,
     Intake,
     JobContext,
     Options,
@@ -20,9 +21,9 @@ from fastdatax.connectors.contract import (
 )
 from fastdatax.connectors.sql.dialect import Connections, D, Login, TableFacts, find_column
 from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, Texts, column_items, statements
-from fastdatax.connectors.sql.pre_sql import may_reshape
+from fastdatax.connectors.sql.pre_sql import empties, may_create, may_reshape
 from fastdatax.connectors.sql.text import name_parts
-from fastdatax.errors import ConfigError, FastdataxError
+from fastdatax.errors import ConfigError, FastdataxError, WriteError
 
 
 class WriteMode(Enum):
@@ -94,6 +95,8 @@ class SqlWriterJob(WriterJob, Generic[D]):
         self._intake = Intake(())
         self._slices: list[Slice] = []
         self._warned_of_pairing = False
+        self._running: tuple[D, str] | None = None
+        self._cancelled = False
 
     @abstractmethod
     def connect(self, login: Login) -> D:
@@ -137,8 +140,19 @@ class SqlWriterJob(WriterJob, Generic[D]):
                     )
         return ""
 
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(may_create([*statements(self.options.pre_sql), *statements(self.options.post_sql)]))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if running := self._running:
+            database, sql = running
+            database.cancel(sql)
+
     def init(self, source: Source) -> Intake:
         self._source = source
+        self._check_source_survives(source)
         if source.slice_count:
             self._check_slice_count(source.slice_count)
         if self._items != ALL_COLUMNS:
@@ -169,12 +183,30 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     def _run(self, option: str, texts: Texts) -> None:
         for login, table in self._tables:
-            for sql in _for_table(texts, table):
-                database = self.connections[login]
-                try:
+            if not (script := _for_table(texts, table)):
+                return
+            database = self.connections[login]
+            try:
+                for sql in script:
+                    self._running = database, sql
+                    if self._cancelled:
+                        raise WriteError("the job has ended")
                     database.query(sql)
-                except FastdataxError as error:
-                    raise type(error)(f"{option} failed: {error.cause}", error.remedy) from None
+                database.commit()
+            except FastdataxError as error:
+                raise type(error)(f"{option} failed: {error.cause}", error.remedy) from None
+            finally:
+                self._running = None
+
+    def _check_source_survives(self, source: Source) -> None:
+        for login, table in self._tables:
+            if login.identify(table) in source.tables and empties(
+                _for_table(self.options.pre_sql, table), table
+            ):
+                raise ConfigError(
+                    f"Table {table} is both source and target, and preSql would empty it before it is read",
+                    "Check the writer's jdbcUrl and table.",
+                )
 
     def _check_slice_count(self, count: int) -> None:
         if len(self._tables) not in (1, count):

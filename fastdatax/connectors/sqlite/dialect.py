@@ -35,6 +35,13 @@ class SqliteDialect(Dialect):
         with translated(ConfigError, f"SQLite cannot run {sql[:200]!r} on {self._path}"):
             return run_script(self._connection, sql)
 
+    def commit(self) -> None:
+        if self._connection.in_transaction:
+            self.query("COMMIT")
+
+    def cancel(self, sql: str) -> None:
+        self._connection.interrupt()
+
     def describe(self, sql: str) -> tuple[Column, ...]:
         # Only a view shows a query's declared types, and it admits nothing but a SELECT.
         execute = self._connection.execute

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import (
     ColumnFormats,
+    Footprint,
     Intake,
     JobContext,
     Options,
@@ -63,6 +64,12 @@ class StreamWriterJob(WriterJob):
         self._options = options
         self._context = context
         self._intake = Intake(())
+
+    @property
+    def footprint(self) -> Footprint:
+        return (
+            Footprint(True, os.path.realpath(self._options.file), True) if self._options.path else Footprint()
+        )
 
     def init(self, source: Source) -> Intake:
         options = self._options

@@ -1,0 +1,75 @@
+"""preSql and postSql, on each server."""
+
+import time
+
+import pytest
+
+from tests.jobs import connector, constant_rows, job
+
+
+@pytest.fixture(params=["mysql", "postgresql"])
+def database(request):
+    database = request.getfixturevalue(request.param)
+    database.execute("CREATE TABLE t (v varchar(9)); INSERT INTO t VALUES ('old')")
+    return database
+
+
+def values(database):
+    return sorted(value for (value,) in database.rows("SELECT v FROM t"))
+
+
+def test_a_transaction_left_open_is_committed(cli, database):
+    writer = database.writer(
+        "t", preSql=["BEGIN", "DELETE FROM t"], postSql=["BEGIN", "INSERT INTO t VALUES ('z')"]
+    )
+    cli.run(job(constant_rows(1, "new"), writer)).succeeded()
+    assert values(database) == ["new", "z"]
+
+
+def test_an_interrupted_statement_does_not_run_on(cli, database):
+    sessions = (
+        "pg_stat_activity WHERE query"
+        if database.server.scheme == "postgresql"
+        else "information_schema.processlist WHERE info"
+    )
+    with database.server.connect(database.name) as holder:
+        holder.run("BEGIN")
+        holder.run("SELECT v FROM t FOR UPDATE")
+        process = cli.start(
+            job(constant_rows(1), database.writer("t", preSql=["DELETE FROM t", "DROP TABLE t"]))
+        )
+        while not database.rows(f"SELECT 1 FROM {sessions} = 'DELETE FROM t'"):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.terminate()
+        assert cli.finish(process, timeout=2).status == 143
+        holder.run("COMMIT")
+    assert list(database.rows("SELECT v FROM t FOR UPDATE")) == [("old",)]
+
+
+@pytest.mark.parametrize("statement", ["TRUNCATE TABLE @table", "delete from t;"])
+def test_emptying_the_source_is_refused(cli, database, statement):
+    cli.run(job(database.reader("t"), database.writer("t", preSql=[statement]))).failed(
+        "both source and target"
+    )
+    assert values(database) == ["old"]
+
+
+def test_a_later_entry_is_checked_before_the_first_empties_its_target(cli, database):
+    definition = job(constant_rows(1), database.writer("t", preSql=["TRUNCATE TABLE t"]))
+    definition["job"]["content"].append({"reader": constant_rows(1), "writer": database.writer("missing")})
+    cli.run(definition).failed("missing")
+    assert values(database) == ["old"]
+
+
+@pytest.mark.parametrize(("mode", "status"), [("truncate", 1), ("append", 0)])
+def test_a_later_entry_cannot_replace_an_earlier_ones_files(cli, tmp_path, mode, status):
+    def writer(path, mode):
+        return connector("parquetwriter", path=path, fileName="f", writeMode=mode)
+
+    definition = job(constant_rows(1), writer(f"{tmp_path}/out", "truncate"))
+    definition["job"]["content"].append(
+        {"reader": constant_rows(1), "writer": writer(f"{tmp_path}/out/", mode)}
+    )
+    assert cli.run(definition).status == status
+    assert len(list(tmp_path.glob("out/*.parquet"))) == 2 * (1 - status)
