@@ -1,7 +1,7 @@
 # Reads and writes single values for mysql_encoder. Each `put` returns the end of what it wrote.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
 cdef enum:
     MOST_DIGITS = 81  # more than a MySQL DECIMAL or an Arrow decimal256 has

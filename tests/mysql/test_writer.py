@@ -123,7 +123,8 @@ def test_of_two_rows_with_one_key_the_second_is_rejected(mysql, cli, session):
 
 
 def test_a_value_changed_in_a_table_that_cannot_roll_back_fails_the_job(mysql, cli):
-    tables(mysql, [(1, "2024-01-02 03:04:05")], "id INT, v DATE", "MyISAM")
+    tables(mysql, [(1, "a")], "id INT, v TINYTEXT", "MyISAM")
+    mysql.execute("ALTER TABLE source MODIFY v TEXT; UPDATE source SET v = CONCAT(v, SPACE(300))")
     cli.run(copy(mysql, setting=ALLOW_REJECTS)).failed("cannot roll back")
 
 
