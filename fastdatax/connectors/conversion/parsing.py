@@ -21,6 +21,11 @@ _ISO_MOMENT = (
     r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)"
     rf"(?:[ T](?P<H>\d\d?):(?P<m>\d\d?){_SECONDS} ?(?P<Z>Z|[+-]\d\d(?::?[0-5]\d){{0,2}})?)?"
 )
+# What Arrow's own, much faster, parser is sure to take.
+_PLAIN_MOMENT = (
+    r"^\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    r"([ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?)?$"
+)
 _ISO_DURATION = rf"(?P<minus>-?)(?P<hours>\d{{1,9}}):(?P<m>\d\d?){_SECONDS}"
 _NO_SUCH_TIME = "there is no such date or time"
 
@@ -49,7 +54,17 @@ def parse_moments(texts: Any, target: Kind, formats: ColumnFormats, faults: Faul
     regexes = [
         _ISO_MOMENT if each in (ISO_DATE, ISO_DATETIME) else DatePattern(each).regex() for each in patterns
     ]
-    return _first_match(texts, list(dict.fromkeys([*regexes, _ISO_MOMENT])), moments, faults)
+
+    def plain(texts: Any, found: Faults) -> Any:
+        local = cast(texts, pa.timestamp("us")).view(pa.int64())
+        return clocks.instants(local, zone, found) if as_instants else local
+
+    def other(texts: Any, found: Faults) -> Any:
+        return _first_match(texts, list(dict.fromkeys([*regexes, _ISO_MOMENT])), moments, found)
+
+    if regexes[0] != _ISO_MOMENT:
+        return other(texts, faults)
+    return either(texts, matches(texts, _PLAIN_MOMENT), plain, other, faults)
 
 
 def parse_durations(texts: Any, formats: ColumnFormats, faults: Faults) -> Any:
