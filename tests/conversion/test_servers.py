@@ -82,7 +82,7 @@ def sqlite_arrival(value, have, target, origin):
     is_numeric = target.sql == "NUMERIC"
     if have.kind in TIMES:
         text = own_text(value, have, origin) or model.text_of(value, have)
-        need(not is_numeric or have.kind is Kind.DURATION or re.fullmatch(r"\d{4}-[^B]*", text))
+        need(not is_numeric or have.kind is not Kind.INSTANT or re.match(r"\d{4}-", text))
         return text
     if have.kind in (Kind.TEXT, Kind.BYTES):
         return value
@@ -205,3 +205,18 @@ def test_text_keeps_its_zero_date_or_its_offset_in_mysql(cli, mysql):
     assert mysql.rows("SELECT CONCAT(at) FROM target ORDER BY id") == [
         *(("0000-00-00 00:00:00",), ("2024-01-02 09:00:00",), ("2024-01-02 11:00:00",))
     ]
+
+
+def test_bits_json_and_uuids_come_back_from_mysql_unchanged(cli, mysql, postgresql):
+    postgresql.execute(
+        """CREATE TABLE source (a bit(1), b bit(12), c bit(64), d bool, e json, f jsonb, g uuid);
+        CREATE TABLE back (LIKE source);
+        INSERT INTO source VALUES ('1', x'00f', x'ffffffffffffffff', true, '{"a":  1.10}', '["😀"]',
+          '123e4567-e89b-12d3-a456-426614174000')"""
+    )
+    mysql.execute("CREATE TABLE middle (a BIT, b BIT(12), c BIT(64), d BOOL, e TEXT, f JSON, g CHAR(36))")
+    cli.run(job(postgresql.reader("source"), mysql.writer("middle"))).succeeded()
+    cli.run(job(mysql.reader("middle"), postgresql.writer("back"))).succeeded()
+    assert postgresql.rows("SELECT back::text FROM back") == postgresql.rows(
+        "SELECT source::text FROM source"
+    )

@@ -85,7 +85,7 @@ def draw(rng, column, toward=None):
         value = value if single(value) or kind is Kind.FLOAT64 else 0.0
         return single(value) if kind is Kind.FLOAT32 else value
     if kind is Kind.NUMBER:
-        return rng.choice(["NaN", "-Infinity", *[format(Decimal(numeral(rng)), "f")] * 12])
+        return rng.choice(["NaN", "-Infinity", *[format(Decimal(numeral(rng)) or Decimal(), "f")] * 12])
     if kind in INTEGER_RANGES and rng.random() < 0.2:
         return rng.choice([INTEGER_RANGES[kind][0], INTEGER_RANGES[kind][-1]])
     value = expected(numeral(rng), Column("", Kind.TEXT), column)

@@ -23,7 +23,6 @@ _NUMERIC_TEXT = re.compile(r"\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\s*
 # Padding, a plus sign or a leading zero marks a code or a telephone number.
 _PLAIN_NUMBER = re.compile(r"-?(?!0\d)[\d.][\d.eE+-]*")
 _EXACT_NUMBER_KINDS = (Kind.DECIMAL, Kind.NUMBER)
-_MOMENTS = (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
 
 
 class ColumnEncoder:
@@ -61,7 +60,7 @@ class ColumnEncoder:
         if self._kind is Kind.OPAQUE:
             return opaque.unpack(array)
         converted, faults = self._converter.convert(array)
-        if self._kind in _MOMENTS and self._converts_text:
+        if self._kind is Kind.INSTANT and self._converts_text:
             reason = f"Column {self._target.name} takes only the years that SQLite knows, 0 to 9999"
             converted = keep(converted, matches(converted, r"^\d{4}-"), faults, reason)
         misfits.update(faults)
