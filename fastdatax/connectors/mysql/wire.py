@@ -88,6 +88,8 @@ def raise_server_error(payload: bytes) -> NoReturn:
     """Raises what an ERR packet says."""
     if len(payload) < 4:
         raise malformed("an error is cut short")
+    if payload[3:4] == b"#" and not payload[4:9].isascii():
+        raise malformed("an error has no valid SQLSTATE")
     raise_mysql_exception(payload)
 
 
