@@ -30,13 +30,6 @@ cdef inline uint8_t* put_digits(uint8_t* out, uint32_t value, int width) noexcep
     return out + width
 
 
-cdef inline int64_t count_characters(const uint8_t* text, int64_t size) noexcept nogil:
-    cdef int64_t i, count = 0
-    for i in range(size):
-        count += text[i] & 0xC0 != 0x80
-    return count
-
-
 cdef inline uint8_t* put_arrow_decimal(
     uint8_t* out, const uint8_t* cell, int width, int scale
 ) noexcept nogil:

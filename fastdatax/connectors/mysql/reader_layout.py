@@ -3,11 +3,11 @@
 from msgspec import Struct, structs
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
 from fastdatax.connectors.mysql.wire import Field
-from fastdatax.connectors.sql.widening import INTEGER_RANGES, widen
+from fastdatax.connectors.sql.widening import widen
 from fastdatax.errors import ReadError
 from fastdatax.native.mysql_decoder import Form
 

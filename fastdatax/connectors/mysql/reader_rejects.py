@@ -5,11 +5,10 @@ import time
 
 from pymysql.constants import FIELD_TYPE
 
-from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, Kind
 from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS, UNCONVERTIBLE_MARK
 from fastdatax.connectors.mysql.reader_layout import Layout
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
-from fastdatax.connectors.sql.widening import INTEGER_RANGES
 
 _EPOCH_DIGITS = 10
 _FLOATS = {Kind.FLOAT32: "<f", Kind.FLOAT64: "<d"}
