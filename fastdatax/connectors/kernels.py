@@ -18,3 +18,14 @@ def cast(values: Any, target: pa.DataType) -> Any:
 
 def unchecked_cast(values: Any, target: pa.DataType) -> Any:
     return call("cast", values, options=CastOptions.unsafe(target))
+
+
+def row_values(batch: pa.RecordBatch, row: int) -> list[object]:
+    """A row as Python values, for the file of rejected rows."""
+    values = []
+    for column in batch.columns:
+        try:
+            values.append(column[row].as_py())
+        except (OverflowError, ValueError):  # Python has no year 0
+            values.append(cast(column.slice(row, 1), pa.string())[0].as_py())
+    return values

@@ -78,7 +78,7 @@ class Job:
                 self._halt.check()
                 self._ledger.check_running()
                 progress = self._ledger.progress()
-                stalls.check(progress)
+                stalls.check(progress, self._transfer.checking if self._transfer else "source or target")
                 self._observer.progress(progress)
                 life_cycle.join(_PROGRESS_SECONDS)
         except Exception as error:

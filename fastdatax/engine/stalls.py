@@ -9,7 +9,7 @@ from fastdatax.errors import StallError
 
 _FIRST_WARNING_SECONDS = 10
 _WAITS_OUTSIDE_TRANSFER = {
-    "init": "the source or the target to answer its checks",
+    "init": "the {checking} to answer its checks",
     "prepare": "the target to run preSql",
     "split": "the source to find its ranges",
     "post": "the target to run postSql or publish its files",
@@ -23,7 +23,8 @@ class StallWatch:
         self._state: object = None
         self._since = self._next_warning = 0.0
 
-    def check(self, progress: Progress) -> None:
+    def check(self, progress: Progress, checking: str) -> None:
+        """`checking` is the side that the init phase has reached."""
         activities = {thread.activity for thread in progress.threads}
         state = (progress.phase, progress.counts, progress.tasks_done)
         if state != self._state or Activity.THROTTLED in activities:
@@ -32,7 +33,8 @@ class StallWatch:
         seconds = progress.seconds - self._since
         if seconds < min(self._next_warning, self._timeout):
             return
-        stall = f"The job has stalled for {seconds:.0f} s, waiting for {_awaited(progress.phase, activities)}"
+        awaited = _awaited(progress.phase, activities).format(checking=checking)
+        stall = f"The job has stalled for {seconds:.0f} s, waiting for {awaited}"
         if seconds >= self._timeout:
             raise StallError(
                 stall, "Look there for a lock or a slow query, or raise job.setting.stallTimeout."

@@ -29,6 +29,7 @@ class Transfer:
         self.rule = channel_rule(config.setting.speed, config.core.transport.channel.speed)
         check_channel_count(self.rule)
         self.group_size = config.core.container.task_group.channel
+        self.checking = "source"
         self._content = content
         self._inform: Callable[[str], None] = lambda text: inform(config.secrets.mask(text))
         context = JobContext(
@@ -50,7 +51,9 @@ class Transfer:
             self._writer.cancel()
 
     def init(self) -> None:
-        self._intake = self._writer.init(self._reader.init())
+        source = self._reader.init()
+        self.checking = "target"
+        self._intake = self._writer.init(source)
 
     def prepare(self) -> None:
         self._intake = self._writer.prepare()

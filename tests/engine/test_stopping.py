@@ -95,7 +95,12 @@ def test_a_bug_is_located_without_a_traceback(cli, stage, step):
 
 @pytest.mark.parametrize(
     ("step", "awaited"),
-    [("read", "the source"), ("write", "the target"), ("post", "the target to run postSql")],
+    [
+        ("writer init", "the target to answer"),
+        ("read", "the source"),
+        ("write", "the target"),
+        ("post", "the target to run postSql"),
+    ],
 )
 def test_a_stalled_job_names_the_side_and_times_out(cli, stage, step, awaited):
     run = cli.run(stage.job({"blocksIn": step}, {"blocksIn": step}, stallTimeout=2)).failed("stallTimeout")

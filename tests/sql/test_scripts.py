@@ -73,3 +73,8 @@ def test_a_later_entry_cannot_replace_an_earlier_ones_files(cli, tmp_path, mode,
     )
     assert cli.run(definition).status == status
     assert len(list(tmp_path.glob("out/*.parquet"))) == 2 * (1 - status)
+
+
+def test_reset_all_in_session_keeps_the_safe_settings(cli, postgresql):
+    reader = postgresql.reader(querySql="SELECT current_setting('row_security')", session=["RESET ALL"])
+    assert cli.run(job(reader, connector("streamwriter"))).succeeded().stdout == "off\n"

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call, row_values
 
 
 def convert_batch(
@@ -23,13 +23,6 @@ def convert_batch(
     if not faults:
         return arrays
     for row, reason in sorted(faults.items()):
-        reject([_shown(values, row) for values in batch.columns], reason)
+        reject(row_values(batch, row), reason)
     kept = pa.array([row not in faults for row in range(batch.num_rows)])
     return [call("filter", values, kept) for values in arrays]
-
-
-def _shown(values: Any, row: int) -> object:
-    try:
-        return values[row].as_py()
-    except (OverflowError, ValueError):  # Python has no year 0
-        return cast(values.slice(row, 1), pa.string())[0].as_py()

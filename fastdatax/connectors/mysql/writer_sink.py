@@ -12,6 +12,7 @@ from pymysql.constants import COMMAND, ER
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
+from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.mysql.connection import describe, ended, error_code, is_lost
 from fastdatax.connectors.mysql.dialect import open_connection
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
@@ -25,7 +26,6 @@ from fastdatax.connectors.sql.loader import (
     InexactRowsError,
     LostConnectionError,
     SkippedRowsError,
-    row_values,
 )
 from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
 from fastdatax.errors import ConnectError, WriteError

@@ -47,6 +47,7 @@ _LOGIN_REMEDIES = {
     "FATAL": "",
     "": _CHECK_ADDRESS,
 }
+_RESETS_ALL = re.compile(r"\b(reset|discard)\s+all\b", re.IGNORECASE)
 _LIBPQ_PREAMBLE = re.compile(r"connection (failed|is bad): |connection to server at .*? failed: ")
 
 
@@ -109,6 +110,8 @@ def connect(
             step, remedy = f"The session statement {statement!r}", "Correct it in `session`."
             connection.run(statement)
             connection.commit()
+            if _RESETS_ALL.search(statement):
+                connection.run(_SET_KNOWN, list(settings), list(settings.values()))
             connection.restore_exact_forms()
         connection.restore_exact_forms()
     except psycopg.Error as error:

@@ -17,12 +17,13 @@ from psycopg.pq.abc import PGresult
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.conversion.converter import Converter
+from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost
 from fastdatax.connectors.postgresql.dialect import open_connection
 from fastdatax.connectors.postgresql.writer_durability import ServerLife, settle
 from fastdatax.connectors.postgresql.writer_errors import REPEATED_KEY, classify
 from fastdatax.connectors.postgresql.writer_job import TableSettings
-from fastdatax.connectors.sql.loader import InexactRowsError, LostConnectionError, row_values
+from fastdatax.connectors.sql.loader import InexactRowsError, LostConnectionError
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
 from fastdatax.errors import ConnectError, RetryableError, WriteError

@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from fastdatax.connectors.contract import Activity, TaskContext
-from fastdatax.connectors.sql.loader import InexactRowsError, row_values
+from fastdatax.connectors.kernels import row_values
+from fastdatax.connectors.sql.loader import InexactRowsError
 
 # Longer statements take longer to prepare and run no faster.
 _MAX_STATEMENT_ROWS = 200

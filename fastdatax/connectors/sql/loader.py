@@ -7,11 +7,13 @@ from typing import Protocol
 import pyarrow as pa
 
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.errors import ConnectError, RetryableError, WriteError
 
 # A tally of the rows in commits under way. What it holds when a job fails may or may not be in the target.
 IN_DOUBT = "rows_in_unconfirmed_commits"
+_LARGE_PIECE = 512  # below this many rows, round trips cost more than the rows
 
 
 class BadRowError(Exception):
@@ -73,16 +75,6 @@ class Sink(Protocol):
 
     def rollback_to_savepoint(self) -> None:
         """Keeps the savepoint."""
-
-
-def row_values(batch: pa.RecordBatch, row: int) -> list[object]:
-    values = []
-    for column in batch.columns:
-        try:
-            values.append(column[row].as_py())
-        except (OverflowError, ValueError):  # Python has no year 0
-            values.append(column.slice(row, 1).cast(pa.string())[0].as_py())
-    return values
 
 
 class Loader:
@@ -241,5 +233,7 @@ def _narrowed(piece: range, suspect: int | None) -> list[range]:
     if len(piece) == 1:
         return []
     if suspect is None or not 0 <= suspect < len(piece):
-        return _halves(piece)
+        # Halving a large piece would send its rows twice more; eighths send a seventh of them.
+        step = -(-len(piece) // (8 if len(piece) >= _LARGE_PIECE else 2))
+        return [piece[start : start + step] for start in range(0, len(piece), step)]
     return [piece[:suspect], piece[suspect : suspect + 1], *_halves(piece[suspect + 1 :])]

@@ -1,4 +1,4 @@
-"""Checks a job's target tables, and runs preSql and postSql."""
+"""Checks a job's target tables, and plans what is written to each."""
 
 from abc import abstractmethod
 from contextlib import nullcontext, suppress
@@ -20,10 +20,11 @@ from fastdatax.connectors.contract import (
     WriterJob,
 )
 from fastdatax.connectors.sql.dialect import Connections, D, Login, TableFacts, find_column
-from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, Texts, column_items, statements
+from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, column_items, statements
 from fastdatax.connectors.sql.pre_sql import empties, may_create, may_reshape
+from fastdatax.connectors.sql.scripts import Script
 from fastdatax.connectors.sql.text import name_parts
-from fastdatax.errors import ConfigError, FastdataxError, WriteError
+from fastdatax.errors import ConfigError
 
 
 class WriteMode(Enum):
@@ -95,8 +96,8 @@ class SqlWriterJob(WriterJob, Generic[D]):
         self._intake = Intake(())
         self._slices: list[Slice] = []
         self._warned_of_pairing = False
-        self._running: tuple[D, str] | None = None
-        self._cancelled = False
+        self._pre_sql = Script("preSql", options.pre_sql)
+        self._post_sql = Script("postSql", options.post_sql)
 
     @abstractmethod
     def connect(self, login: Login) -> D:
@@ -142,13 +143,11 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     @property
     def footprint(self) -> Footprint:
-        return Footprint(may_create([*statements(self.options.pre_sql), *statements(self.options.post_sql)]))
+        return Footprint(may_create([*self._pre_sql.statements, *self._post_sql.statements]))
 
     def cancel(self) -> None:
-        self._cancelled = True
-        if running := self._running:
-            database, sql = running
-            database.cancel(sql)
+        self._pre_sql.cancel()
+        self._post_sql.cancel()
 
     def init(self, source: Source) -> Intake:
         self._source = source
@@ -160,9 +159,9 @@ class SqlWriterJob(WriterJob, Generic[D]):
         return self._check_targets(before_pre_sql=True)
 
     def prepare(self) -> Intake:
-        if not statements(self.options.pre_sql):
+        if not self._pre_sql.statements:
             return self._intake
-        self._run("preSql", self.options.pre_sql)
+        self._pre_sql.run(self.connections, self._tables)
         return self._check_targets(before_pre_sql=False)
 
     def split(self, count: int) -> WritePlan:
@@ -176,33 +175,14 @@ class SqlWriterJob(WriterJob, Generic[D]):
         return WritePlan(settings, self._slices * count if len(self._tables) == 1 else self._slices)
 
     def post(self) -> None:
-        self._run("postSql", self.options.post_sql)
+        self._post_sql.run(self.connections, self._tables)
 
     def destroy(self) -> None:
         self.connections.close()
 
-    def _run(self, option: str, texts: Texts) -> None:
-        for login, table in self._tables:
-            if not (script := _for_table(texts, table)):
-                return
-            database = self.connections[login]
-            try:
-                for sql in script:
-                    self._running = database, sql
-                    if self._cancelled:
-                        raise WriteError("the job has ended")
-                    database.query(sql)
-                database.commit()
-            except FastdataxError as error:
-                raise type(error)(f"{option} failed: {error.cause}", error.remedy) from None
-            finally:
-                self._running = None
-
     def _check_source_survives(self, source: Source) -> None:
         for login, table in self._tables:
-            if login.identify(table) in source.tables and empties(
-                _for_table(self.options.pre_sql, table), table
-            ):
+            if login.identify(table) in source.tables and empties(self._pre_sql.for_table(table), table):
                 raise ConfigError(
                     f"Table {table} is both source and target, and preSql would empty it before it is read",
                     "Check the writer's jdbcUrl and table.",
@@ -271,7 +251,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     def _deferring(self, table: str, before_pre_sql: bool, exists: bool) -> suppress | nullcontext[None]:
         """Leaves a complaint about a table until after a preSql that may put it right."""
-        waits = before_pre_sql and may_reshape(_for_table(self.options.pre_sql, table), table, exists)
+        waits = before_pre_sql and may_reshape(self._pre_sql.for_table(table), table, exists)
         return suppress(ConfigError) if waits else nullcontext()
 
     def _target(self, login: Login, table: str, facts: TableFacts | None) -> Target:
@@ -309,10 +289,6 @@ class SqlWriterJob(WriterJob, Generic[D]):
                 f'"*" pairs columns by position, and table {table} has another order: '
                 f"{', '.join(crossed[:3])}. List the columns to pair them by name."
             )
-
-
-def _for_table(texts: Texts, table: str) -> list[str]:
-    return [sql.replace("@table", table) for sql in statements(texts)]
 
 
 def _named_column(item: str, table: str, facts: TableFacts) -> Column:

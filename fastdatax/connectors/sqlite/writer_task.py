@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.sql.dbapi_writer import DbApiSink
-from fastdatax.connectors.sql.loader import BadRowError, row_values
+from fastdatax.connectors.sql.loader import BadRowError
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
 from fastdatax.connectors.sqlite import opaque
