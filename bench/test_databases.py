@@ -67,3 +67,29 @@ def test_ten_bad_rows_in_a_million(benchmark, record, target, tmp_path):
     ours = side_by_side(benchmark, command, run_clean, rounds=5)
     assert rows_written(tmp_path) == rows - 10
     record(f"Ten duplicates in a million, {target.name}", ours.seconds, "none", clean.seconds, goal=1.1)
+
+
+def test_ten_foreign_key_errors_in_a_million(benchmark, record, postgresql, tmp_path):
+    """PostgreSQL names no row for these, so they are the dearest to find."""
+    clean, rows = Series(), ROWS // 3
+    reader = postgresql.reader("orders", where=f"id <= {rows}")
+    definition = job(reader, postgresql.writer("copied"), channel=2, errorLimit={"record": 10})
+    command = job_command(tmp_path, definition)
+
+    def new_target(parents):
+        postgresql.new_target()
+        postgresql.execute(
+            f"""DROP TABLE IF EXISTS parents;
+            CREATE TABLE parents AS SELECT id FROM orders WHERE id <= {rows} AND {parents};
+            ALTER TABLE parents ADD PRIMARY KEY (id);
+            ALTER TABLE copied ADD FOREIGN KEY (id) REFERENCES parents"""
+        )
+
+    def run_clean():
+        new_target("TRUE")
+        clean.process(*command)
+        new_target(f"id % {rows // 10} <> 777")
+
+    ours = side_by_side(benchmark, command, run_clean)
+    assert rows_written(tmp_path) == rows - 10
+    record("Ten foreign key errors in a million, PostgreSQL", ours.seconds, "none", clean.seconds, goal=1.1)

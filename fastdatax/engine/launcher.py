@@ -8,7 +8,8 @@ import signal
 import sys
 from _socket import socketpair
 
-_ENTRY = "from fastdatax.engine.task_group import main; main()"
+# Collections during the imports find nothing, and take time.
+_ENTRY = "import gc; gc.set_threshold(50_000); from fastdatax.engine.task_group import main; main()"
 # Arrow's own allocator holds on to about 45 MB more for each channel, and is no faster here.
 _DEFAULT_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 

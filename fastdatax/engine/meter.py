@@ -31,6 +31,7 @@ class Meter:
         self.spans: deque[Span] = deque()
         self._side = side
         self._span_budget = span_budget
+        self._tracing = span_budget > 0
         self._save = save
         self._reporting = reporting
         self._read = self._written = self._dirty = self._bytes = 0
@@ -45,7 +46,8 @@ class Meter:
             return
         now = time.monotonic()
         self._current = (activity, now)
-        self._cpu_seconds = time.thread_time()
+        if self._tracing:  # This clock is a system call, and only a profile shows it.
+            self._cpu_seconds = time.thread_time()
         if previous is not None:
             self._seconds[previous] += now - since
             if self._span_budget:
