@@ -67,7 +67,7 @@ class Source(Struct, frozen=True):
     slice_count: int | None = None  # what a writer with several targets gets, if that is known already
     # For each column, the collation by which it is unique, or "" if that goes by its bytes.
     collations: tuple[str, ...] = ()
-    tables: frozenset[tuple[str, ...]] = frozenset()  # each as its login, then the parts of its name
+    tables: frozenset[tuple[str, ...]] = frozenset()  # each from its host or file down to its name
 
 
 class Intake(Struct, frozen=True):

@@ -78,3 +78,10 @@ def test_a_later_entry_cannot_replace_an_earlier_ones_files(cli, tmp_path, mode,
 def test_reset_all_in_session_keeps_the_safe_settings(cli, postgresql):
     reader = postgresql.reader(querySql="SELECT current_setting('row_security')", session=["RESET ALL"])
     assert cli.run(job(reader, connector("streamwriter"))).succeeded().stdout == "off\n"
+
+
+def test_the_source_is_recognised_under_another_spelling(cli, database):
+    table = f"{'public' if database.server.scheme == 'postgresql' else database.name}.t"
+    writer = database.writer(table, url=database.url(useUnicode="true"), preSql=["truncate t"])
+    cli.run(job(database.reader("t"), writer)).failed("both source and target")
+    assert values(database) == ["old"]

@@ -14,7 +14,7 @@ from fastdatax.connectors.columns import Column
 from fastdatax.connectors.mysql import types
 from fastdatax.connectors.mysql.connection import Connection, connect, describe, error_code, is_lost, quote
 from fastdatax.connectors.mysql.url import parse_url
-from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts
+from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import name_parts
 from fastdatax.errors import ConfigError, ConnectError
 
@@ -142,6 +142,7 @@ class MysqlDialect(Dialect):
             estimated_rows=rows,
             declarations=declarations,
             is_view=bool(is_view),
+            identity=(canonical(self.resource), schema[-1] if schema else self.connection.url.database, name),
             lax_collations=tuple((row[0], row[2]) for row in shown if row[2] and not row[2].endswith("_bin")),
             row_bytes=row_bytes or 0,
         )

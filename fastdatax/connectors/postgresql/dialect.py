@@ -14,7 +14,7 @@ from fastdatax.connectors.columns import Column
 from fastdatax.connectors.postgresql.connection import Connection, connect, describe, is_lost, quote
 from fastdatax.connectors.postgresql.types import to_column
 from fastdatax.connectors.postgresql.url import parse_url
-from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts
+from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import trim
 from fastdatax.errors import ConfigError, ConnectError
 
@@ -172,6 +172,7 @@ class PostgresqlDialect(Dialect):
             references_itself=references_itself,
             estimated_rows=rows,
             is_view=kind == "v",
+            identity=(canonical(self.resource), self.connection.info.dbname, schema, name),
             oid=oid,
             relation_kind=kind,
             qualified_name=qualified_name,

@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from fastdatax.connectors.columns import Column
-from fastdatax.connectors.sql.text import name_parts
 
 
 class Login(Struct, frozen=True):
@@ -15,10 +14,6 @@ class Login(Struct, frozen=True):
     username: str = ""
     password: str = ""
     session: tuple[str, ...] = ()  # statements for every new connection
-
-    def identify(self, table: str) -> tuple[str, ...]:
-        """Equal for two tables only if they are the same one."""
-        return (self.url, self.username, *self.session, *name_parts(table))
 
     def __repr__(self) -> str:
         return f"Login(username={self.username!r})"
@@ -36,6 +31,7 @@ class TableFacts(Struct, frozen=True):
     transactional: bool = True
     estimated_rows: int | None = None
     is_view: bool = False
+    identity: tuple[str, ...] = ()  # from the host or file down to the name, however the job spells them
     # Each column in which different texts can be one key, as by their case, with its collation.
     lax_collations: tuple[tuple[str, str], ...] = ()
 
@@ -94,6 +90,10 @@ class Connections(Generic[D]):
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
+
+
+def canonical(resource: str) -> str:
+    return resource.lower().replace("localhost:", "127.0.0.1:")
 
 
 def find_column(columns: Sequence[Column], name: str) -> Column | None:

@@ -1,5 +1,6 @@
 """Tells from its words what preSql may do to a table."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -33,19 +34,13 @@ def may_create(script: Iterable[str]) -> bool:
 
 
 def empties(pre_sql: Iterable[str], table: str) -> bool:
-    name = [part.lower() for part in name_parts(table)]
-    starts = (
-        ["truncate"],
-        ["truncate", "table"],
-        ["delete", "from"],
-        ["drop", "table"],
-        ["drop", "table", "if", "exists"],
+    """Whether it removes all the rows of a table of that name, in any schema."""
+    name = re.escape(name_parts(table)[-1].lower())
+    emptying = re.compile(
+        rf"(truncate( table)?|delete from|drop table( if exists)?) (\S+ \. )*{name}"
+        r"( restart identity)?( cascade)?"
     )
-    return any(
-        [word for word in words if word not in (".", "cascade")] == [*start, *name]
-        for words in _statements(pre_sql)
-        for start in starts
-    )
+    return any(emptying.fullmatch(" ".join(words)) for words in _statements(pre_sql))
 
 
 def _statements(script: Iterable[str]) -> Iterator[list[str]]:

@@ -95,7 +95,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             unique_keys=_unique_positions(first) if len(self.queries) == 1 else (),
             slice_count=len(self.queries),
             collations=_collations(first),
-            tables=frozenset(query.login.identify(query.table) for query in self.queries if query.table),
+            tables=frozenset(query.facts.identity for query in self.queries if query.facts),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
@@ -174,8 +174,9 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         single_items = column_items(self.options.column)
         if single_items == ALL_COLUMNS and facts:
             items = references = tuple(database.quote(column.name) for column in columns)
-        elif len(single_items) == len(columns):
-            items = tuple(single_items)
+        elif len(columns) in (len(items), len(single_items)):
+            # The job's own entries come first, since databases disagree on where a string ends.
+            items = items if len(items) == len(columns) else tuple(single_items)
             references = tuple(map(column_reference, items))
         else:
             references = ("",) * len(columns)

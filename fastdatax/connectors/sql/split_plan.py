@@ -7,9 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from fastdatax.connectors.contract import Intake, JobContext, Readers
+from fastdatax.connectors.sql.dialect import canonical
 from fastdatax.connectors.sql.options import SqlReaderOptions
 from fastdatax.connectors.sql.query import Query
 from fastdatax.connectors.sql.ranges import range_conditions
+from fastdatax.connectors.sql.row_wise import why_not_row_wise
 from fastdatax.connectors.sql.splitter import Obstacle, Size, Splitter
 from fastdatax.connectors.sql.text import trim, words
 from fastdatax.errors import ConfigError
@@ -88,7 +90,7 @@ class SplitPlanner:
         if not intake.tables:
             return False
         resource = self._splitter.connections[query.login].resource
-        if _canonical(resource) not in map(_canonical, intake.resources):
+        if canonical(resource) not in map(canonical, intake.resources):
             return False
         is_view = query.facts is not None and query.facts.is_view
         return is_view or not intake.tables.isdisjoint(words(query.sql))
@@ -125,6 +127,8 @@ class SplitPlanner:
 
     def _cut(self, reading: Reading, size: Size | None, count: int) -> Obstacle | None:
         query, splitter = reading.query, self._splitter
+        if reason := why_not_row_wise(query.items, query.where):
+            return Obstacle(reason)
         key = splitter.key(query, size)
         if isinstance(key, Obstacle):
             return key
@@ -144,7 +148,3 @@ class SplitPlanner:
         if text not in self._notices:
             self._notices.add(text)
             self._context.inform(text)
-
-
-def _canonical(resource: str) -> str:
-    return resource.lower().replace("localhost:", "127.0.0.1:")

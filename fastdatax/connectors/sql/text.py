@@ -57,6 +57,12 @@ def words(sql: str) -> set[str]:
     return {unquote(token[0]).lower() for token in _tokens(sql)}
 
 
+def called_names(sql: str) -> set[str]:
+    """The names that a bracket follows, unquoted and in lower case."""
+    pairs = pairwise(token[0] for token in _tokens(sql))
+    return {unquote(name).lower() for name, after in pairs if after == "(" and _NAME.fullmatch(name)}
+
+
 def has_order_by(sql: str) -> bool:
     return ("order", "by") in pairwise(outer_words(sql))
 

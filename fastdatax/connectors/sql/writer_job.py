@@ -182,7 +182,9 @@ class SqlWriterJob(WriterJob, Generic[D]):
 
     def _check_source_survives(self, source: Source) -> None:
         for login, table in self._tables:
-            if login.identify(table) in source.tables and empties(self._pre_sql.for_table(table), table):
+            if not source.tables or not empties(self._pre_sql.for_table(table), table):
+                continue
+            if (facts := self.connections[login].facts(table)) and facts.identity in source.tables:
                 raise ConfigError(
                     f"Table {table} is both source and target, and preSql would empty it before it is read",
                     "Check the writer's jdbcUrl and table.",

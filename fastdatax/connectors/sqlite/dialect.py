@@ -72,6 +72,7 @@ class SqliteDialect(Dialect):
         keys = [self._index_key(schema, index, partial) for index, _, partial in indexes]
         parents = self._rows('SELECT "table" FROM pragma_foreign_key_list(?, ?)', name, schema)
         return TableFacts(
+            identity=(self._path, schema, name.lower()),
             columns=tuple(
                 types.declared_column(column, "" if is_strict and declared.upper() == "ANY" else declared)
                 for column, declared, _, _ in described

@@ -1,0 +1,31 @@
+"""Tells whether a select list gives the same rows when its table is read in ranges."""
+
+from collections.abc import Sequence
+
+from fastdatax.connectors.sql.text import called_names, words
+
+_SPANS_ROWS = frozenset({"distinct", "distinctrow", "over"})
+# Any other function may be an aggregate. The first line has keywords and types that a bracket can follow.
+_ROW_WISE = frozenset(
+    """and any array as between case char decimal else from in like not numeric or then varchar when
+    abs ascii bin binary btrim cast ceil ceiling char_length chr coalesce concat concat_ws conv convert
+    convert_tz crc32 curdate current_date current_timestamp date date_add date_format date_part date_sub
+    date_trunc datediff datetime day decode encode exp extract floor from_unixtime greatest hex hour if
+    ifnull iif inet_ntoa instr isnull json_extract json_unquote least left length ln locate lower lpad ltrim
+    md5 minute mod month now nullif position power regexp_replace repeat replace reverse right round rpad
+    rtrim sha1 sha2 sign split_part sqrt st_asbinary st_astext str_to_date strftime substr substring
+    substring_index time timestamp timestampdiff to_base64 to_char to_date to_json to_timestamp trim trunc
+    truncate unhex unix_timestamp upper uuid year""".split()  # noqa: SIM905
+)
+
+
+def why_not_row_wise(items: Sequence[str], where: str) -> str:
+    """Empty if each row of the result comes from one row of the table alone."""
+    select_list = "\n, ".join(items)
+    if found := _SPANS_ROWS & words(select_list):
+        return f"column has {min(found).upper()}, which spans rows"
+    if ":=" in select_list + where:
+        return "the query sets a variable from row to row"
+    if unknown := called_names(select_list) - _ROW_WISE:
+        return f"column calls {min(unknown)}(), which may span rows"
+    return ""
