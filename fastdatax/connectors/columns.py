@@ -48,12 +48,13 @@ INTEGER_RANGES = {
 class Column(Struct, frozen=True):
     name: str
     kind: Kind
-    precision: int = 0  # digits of a DECIMAL
+    precision: int = 0  # digits of a DECIMAL, or the declared length of a bit string
     scale: int = 0  # digits after the point, of a DECIMAL or of a time's seconds
     dialect: str = ""  # the kind of source, such as "mysql"
     native_type: str = ""  # the source's name for the type; with `dialect`, it defines the OPAQUE form
     other_kinds: tuple[Kind, ...] = ()  # forms that the reader also delivers, if the writer asks
     zero_as_epoch: bool = False  # the writer asks for MySQL's zero TIMESTAMP as the INSTANT 0, not as NULL
+    is_bits: bool = False  # a bit string, whose TEXT is in base 2
 
     def preferring(self, kind: Kind) -> "Column":
         """This column delivered as `kind` if the reader offers that, and otherwise as it is."""

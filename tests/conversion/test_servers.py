@@ -121,7 +121,9 @@ def random_pair(rng, origin, dialect):
     if dialect == "sqlite":
         # What numeric columns make of text is tested with the SQLite writer.
         return source, rng.choice(SQLITE_TARGETS[::2] if source.kind is Kind.TEXT else SQLITE_TARGETS)
-    return source, rng.choice([each for each in TYPES[dialect] if rule(source.kind, each.kind)])
+    refused = (Kind.BYTES, *TIMES) if source.sql.startswith("bit") else TIMES if source.sql == "year" else ()
+    targets = [each for each in TYPES[dialect] if rule(source.kind, each.kind) and each.kind not in refused]
+    return source, rng.choice(targets)
 
 
 def random_values(rng, source, target):

@@ -65,12 +65,8 @@ def best_form(source: Column, target: Column, formats: ColumnFormats) -> Column:
     """
     if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT and source.dialect == "mysql":
         source = source.preferring(Kind.DATETIME)  # a MySQL TIMESTAMP keeps its session's wall clock
-    if rule(source.kind, target.kind) is None:
-        raise ConfigError(
-            f"Source column {source.name} ({source.native_type or source.kind.value}) "
-            f"cannot go into column {target.name} ({target.native_type or target.kind.value})",
-            "Columns are paired by position: check their order, or convert the value in the reader.",
-        )
+    if rule(source.kind, target.kind) is None or changes_meaning(source, target.kind):
+        raise refusal(source, target)
     # The source's own text also has NaN, and infinite dates.
     if source.kind is Kind.DECIMAL and target.kind in (Kind.NUMBER, Kind.TEXT, Kind.BYTES, *FLOATS):
         source = source.preferring(Kind.NUMBER)
@@ -78,6 +74,21 @@ def best_form(source: Column, target: Column, formats: ColumnFormats) -> Column:
         source = source if source.kind is Kind.INSTANT else source.preferring(Kind.TEXT)
     check_formats(source, target.kind, formats)
     return source
+
+
+def changes_meaning(source: Column, target: Kind) -> bool:
+    """Whether the rule for the source's kind would take its values for something that they are not."""
+    if source.is_bits:
+        return target is not Kind.TEXT if source.kind is Kind.TEXT else target in (Kind.BYTES, *TIMES)
+    return (source.dialect, source.native_type) == ("mysql", "year") and target in TIMES
+
+
+def refusal(source: Column, target: Column) -> ConfigError:
+    return ConfigError(
+        f"Source column {source.name} ({source.native_type or source.kind.value}) "
+        f"cannot go into column {target.name} ({target.native_type or target.kind.value})",
+        "Columns are paired by position: check their order, or convert the value in the reader.",
+    )
 
 
 def check_formats(source: Column, target: Kind, formats: ColumnFormats) -> None:

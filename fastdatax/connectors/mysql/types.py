@@ -87,7 +87,8 @@ def to_column(field: Field) -> Column:
     if code in (FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.DECIMAL):
         return _decimal_column(field)
     if code == FIELD_TYPE.BIT:
-        return Column(field.name, Kind.BOOL if field.length == 1 else Kind.UINT64, 0, 0, DIALECT, "bit")
+        kind = Kind.BOOL if field.length == 1 else Kind.UINT64
+        return Column(field.name, kind, field.length, 0, DIALECT, "bit", is_bits=True)
     raise ConfigError(
         f"Column {field.name!r} has a type that fastdatax does not know (MySQL type code {code})",
         "Cast it to CHAR or BINARY.",

@@ -8,6 +8,7 @@ COPY, without the length. The TEXT form is what the type's output function print
 from fastdatax.connectors.columns import Column, Kind
 
 DIALECT = "postgresql"
+BIT_STRINGS = ("bit", "varbit")
 
 _SECOND_DIGITS = 6
 _DECIMAL256_DIGITS = 76
@@ -40,12 +41,25 @@ _RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 _PORTABLE_ELEMENTS = (
     *(name for name in _KINDS if name != "money"),
     *("timetz", "interval", "uuid", "json", "jsonb", "inet", "cidr", "macaddr", "macaddr8", "varbit"),
-    *("point", "line", "lseg", "box", "path", "polygon", "circle", "pg_lsn"),
+    *("point", "line", "lseg", "box", "path", "polygon", "circle", "pg_lsn", "char"),
     *(f"{subtype}range" for subtype in _RANGES),
     *(f"{subtype}multirange" for subtype in _RANGES),
 )
 # Types whose binary form means the same on every server, and so can travel as OPAQUE.
 PORTABLE = frozenset((*_PORTABLE_ELEMENTS, *(f"_{name}" for name in _PORTABLE_ELEMENTS)))
+_TIME_ELEMENTS = {
+    **{name: name for name in ("date", "timestamp", "timestamptz", "time", "timetz", "interval")},
+    **{
+        f"{prefix}{shape}": element
+        for prefix, element in (("date", "date"), ("ts", "timestamp"), ("tstz", "timestamptz"))
+        for shape in ("range", "multirange")
+    },
+}
+
+
+def time_element(native_type: str) -> str:
+    """The date or time type that a built-in type is, or is an array or a range of. Otherwise empty."""
+    return _TIME_ELEMENTS.get(native_type.removeprefix("_"), "")
 
 
 def to_column(name: str, native_type: str, modifier: int = -1, money_scale: int = 2) -> Column:
@@ -62,7 +76,8 @@ def to_column(name: str, native_type: str, modifier: int = -1, money_scale: int 
         scale = _SECOND_DIGITS if modifier < 0 else modifier
     elif native_type == "bit" and 0 < modifier <= 64:
         kinds, precision = (Kind.BOOL if modifier == 1 else Kind.UINT64, *kinds), modifier
-    return Column(name, kinds[0], precision, scale, DIALECT, native_type, kinds[1:])
+    is_bits = native_type in BIT_STRINGS
+    return Column(name, kinds[0], precision, scale, DIALECT, native_type, kinds[1:], is_bits=is_bits)
 
 
 def _decimal_shape(packed: int) -> tuple[int, int]:

@@ -4,8 +4,8 @@ from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
-from fastdatax.connectors.conversion.rules import best_form
-from fastdatax.connectors.postgresql.types import DIALECT
+from fastdatax.connectors.conversion.rules import TIMES, best_form, refusal
+from fastdatax.connectors.postgresql.types import BIT_STRINGS, DIALECT, time_element
 from fastdatax.connectors.postgresql.writer_catalog import Declaration
 
 _TEXT_OID = 25
@@ -21,6 +21,10 @@ _NATIVE |= {"date", "time", "timestamp", "timestamptz"}
 _FROM_TEXT = {"json", "jsonb", "uuid"}
 # The binary form that these functions read is plain text.
 _TEXT_RECEIVERS = {"textrecv", "varcharrecv", "bpcharrecv", "namerecv", "enum_recv", "citextrecv"}
+_CONTAINER_RECEIVERS = {"array_recv", "range_recv", "multirange_recv"}
+_KEEPS_BITS = {*BIT_STRINGS, "text", "varchar", "bpchar", "name"}
+# Unlike elements, of which the second reads all of the first's text and adds nothing to it.
+_WIDER_TIMES = {("date", "timestamp"), ("time", "interval")}
 
 
 class Field(Struct, frozen=True):
@@ -46,9 +50,38 @@ def source_form(
     can_pass = not is_array or (as_copy and not _is_bounded_array(target, declaration))
     if is_same_type and can_pass and Kind.OPAQUE in source.other_kinds:
         return source.preferring(Kind.OPAQUE)
-    if target.native_type in ("bit", "varbit"):
+    if target.native_type in BIT_STRINGS:
         source = source.preferring(Kind.TEXT)
-    return best_form(source, plan_field(source, target, declaration).column, formats)
+    converted = plan_field(source, target, declaration).column
+    form = best_form(source, converted, formats)
+    is_parsed = converted.kind is Kind.TEXT and declaration.receive not in _TEXT_RECEIVERS
+    if (
+        is_parsed
+        and not is_same_type
+        and (_misreads_bits(form, target) or _misreads_time(source, target, declaration))
+    ):
+        raise refusal(source, target)
+    return form
+
+
+def _misreads_bits(form: Column, target: Column) -> bool:
+    """Other types would take the digits for a decimal number."""
+    is_array = form.dialect == DIALECT and form.native_type in ("_bit", "_varbit")
+    has_digits = is_array or (form.is_bits and form.kind is Kind.TEXT)
+    return has_digits and target.native_type.removeprefix("_") not in _KEEPS_BITS
+
+
+def _misreads_time(source: Column, target: Column, declaration: Declaration) -> bool:
+    """The input function of a date or time type skips the parts that it has no use for."""
+    is_postgresql = source.dialect == DIALECT
+    have, want = time_element(source.native_type) if is_postgresql else "", time_element(target.native_type)
+    if have and want:
+        return have != want and (have, want) not in _WIDER_TIMES
+    if have:
+        return "." in target.native_type and declaration.receive in _CONTAINER_RECEIVERS
+    # A type that is not built in, or that differs between the source's tables, may hold any element.
+    is_unknown = is_postgresql and ("." in source.native_type or not source.native_type)
+    return bool(want) and (source.kind in TIMES or is_unknown)
 
 
 def plan_field(source: Column, target: Column, declaration: Declaration) -> Field:
@@ -70,9 +103,8 @@ def plan_field(source: Column, target: Column, declaration: Declaration) -> Fiel
         return Field(column, "numeric", _NUMERIC_OID, needs_statement=name == "money")
     if name == "interval" and source.kind is Kind.DURATION:
         return native(Kind.DURATION)
-    if name in ("bit", "varbit") and (source.kind is Kind.BOOL or source.kind in INTEGER_RANGES):
-        unbounded = 1 if source.kind is Kind.BOOL else _MOST_BITS
-        return native(Kind.UINT64, min(modifier, _MOST_BITS) if modifier > 0 else unbounded)
+    if name in BIT_STRINGS and (source.kind is Kind.BOOL or source.kind in INTEGER_RANGES):
+        return native(Kind.UINT64, _bit_length(source, name, modifier))
     has_length = name in ("varchar", "bpchar")
     return Field(
         structs.replace(target, kind=Kind.TEXT, precision=0),
@@ -85,6 +117,13 @@ def plan_field(source: Column, target: Column, declaration: Declaration) -> Fiel
         needs_statement=declaration.receive not in _TEXT_RECEIVERS,
         clipping_type=_clipping_type(target, declaration),
     )
+
+
+def _bit_length(source: Column, name: str, modifier: int) -> int:
+    own = source.precision if source.native_type == "bit" else int(source.kind is Kind.BOOL)
+    if modifier <= 0:
+        return min(own or _MOST_BITS, _MOST_BITS)
+    return min(modifier, own if own and name == "varbit" else _MOST_BITS, _MOST_BITS)
 
 
 def _is_bounded_array(target: Column, declaration: Declaration) -> bool:

@@ -60,7 +60,7 @@ class SqlReaderTask(ReaderTask):
             try:
                 for batch in self.fetch(work):
                     self.context.has_begun = True
-                    yield batch.cast(self._schema) if is_narrower else batch
+                    yield _widened(batch, self._schema) if is_narrower else batch
                 return
             except ConnectError as error:
                 if self.context.has_begun:
@@ -70,6 +70,17 @@ class SqlReaderTask(ReaderTask):
                 self.forget_connection()
                 retries.wait_after(error)
                 self.context.tally("reads_restarted", 1)
+
+
+def _widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    from fastdatax.connectors.conversion.numbers import to_float  # a job with like tables starts sooner
+
+    for position, field in enumerate(schema):
+        values = batch.column(position)
+        if values.type == pa.float32() and field.type == pa.float64():
+            # A cast would make 0.10000000149011612 of 0.1. No value is out of range.
+            batch = batch.set_column(position, field, to_float(values, field.type, {}))
+    return batch.cast(schema)
 
 
 def _final(error: ConnectError, why: str) -> ConnectError:
