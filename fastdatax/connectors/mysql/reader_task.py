@@ -64,6 +64,13 @@ class MysqlReaderTask(SqlReaderTask):
         except (ConnectError, ReadError):
             return None
 
+    def try_hold(self, login: Login, tables: list[str]) -> bool:
+        try:
+            snapshot.hold(self._snapshots[login].connection.run, tables)
+        except pymysql.Error:
+            return False
+        return True
+
     def fetch(self, work: ReadWork) -> Iterator[pa.RecordBatch]:
         link = self._snapshots.get(work.login) if work.on_snapshot else None
         link = link or self._plain_link(work.login)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from operator import methodcaller
 from typing import Any
@@ -56,6 +56,16 @@ def begin(connection: Connection, with_position: bool) -> Moment:
     return Moment(server, tuple(position.values()) if is_known else ())
 
 
+def hold(run: Callable[[str], Sequence[Any]], tables: Sequence[str]) -> None:
+    """Takes metadata locks, so that no other table gets one of these names before the transaction ends."""
+    [(patience,)] = run("SELECT @@lock_wait_timeout LIMIT 1")
+    # Behind a RENAME that waits for another of the job's connections, this would wait for ever.
+    run("SET lock_wait_timeout = 1")
+    for table in tables:
+        run(f"SELECT 1 FROM {table} LIMIT 0")
+    run(f"SET lock_wait_timeout = {int(patience)}")
+
+
 def binlog_proves(database: MysqlDialect) -> bool:
     """Whether every commit moves the position that MariaDB reports for a snapshot."""
     if not database.connection.is_mariadb:
@@ -81,10 +91,20 @@ def pin(readers: Readers, login: Login) -> None:
 def share(
     readers: Readers, connections: Connections[Any], queries: Sequence[Query], may_lock: bool
 ) -> Obstacle | None:
-    logins = list(dict.fromkeys(query.login for query in queries))
+    tables: dict[Login, list[str]] = {}
+    for query in queries:
+        if query.table not in tables.setdefault(query.login, []):
+            tables[query.login].append(query.table)
+    changing = Obstacle("another session is changing or has locked the source's tables")
     with closing(connections):
         unproven = []
-        for login in logins:
+        for login in tables:
+            # These locks last from before the snapshot until the readers have their own.
+            try:
+                connections[login].query("START TRANSACTION")
+                hold(connections[login].query, tables[login])
+            except ConfigError:
+                return changing
             # This also connects the readers, which must not happen under the lock.
             if not _common(readers.ask(methodcaller("try_snapshot", login, False))):
                 return Obstacle("the readers could not all start a snapshot on one server")
@@ -93,10 +113,12 @@ def share(
         if unproven and not may_lock:
             return Obstacle("the source commits too often to share a snapshot without a lock", _LOCK_ADVICE)
         for login in unproven:
-            tables = list(dict.fromkeys(query.table for query in queries if query.login == login))
             lock = _Lock(connections[login], MysqlDialect(login))
-            if obstacle := lock.share(readers, login, tables, _LOCK_SECONDS / len(unproven)):
+            if obstacle := lock.share(readers, login, tables[login], _LOCK_SECONDS / len(unproven)):
                 return obstacle
+        for login in tables:
+            if not all(readers.ask(methodcaller("try_hold", login, tables[login])) or [False]):
+                return changing
     return None
 
 

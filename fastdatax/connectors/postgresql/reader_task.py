@@ -27,6 +27,7 @@ class PostgresqlReaderTask(SqlReaderTask):
         self._login: Login | None = None
         self._connection: Connection | None = None
         self._snapshots: dict[Login, Connection] = {}
+        self._sources: dict[Login, list[snapshot.Source]] = {}
 
     def pin(self, login: Login) -> None:
         if login not in self._snapshots:
@@ -34,12 +35,13 @@ class PostgresqlReaderTask(SqlReaderTask):
             with _translating_errors(connection):
                 snapshot.begin(connection)
 
-    def join_snapshot(self, login: Login, name: str, tables: list[str]) -> str:
+    def join_snapshot(self, login: Login, name: str, sources: list[snapshot.Source]) -> str:
         """Says why it failed, if it did, since one reader may still do the job."""
         try:
             connection = self._snapshots[login] = self._open(login)
             with _translating_errors(connection):
-                snapshot.join(connection, name, tables)
+                snapshot.join(connection, name, sources)
+            self._sources[login] = sources
         except (ConnectError, ReadError) as error:
             return error.cause
         return ""
@@ -49,6 +51,10 @@ class PostgresqlReaderTask(SqlReaderTask):
         connection = connection or self._plain_connection(work.login)
         with _translating_errors(connection):
             yield from self._copy(connection, work)
+            # Afterwards, since a change could fall between an earlier check and the COPY.
+            for source in self._sources.get(work.login, ()) if work.on_snapshot else ():
+                if source.table in work.sql:
+                    snapshot.check_source(connection, source)
 
     def forget_connection(self) -> None:
         if self._connection:

@@ -105,10 +105,7 @@ def _estimate(database: PostgresqlDialect, sql: str) -> int:
 
 
 def _scans(database: PostgresqlDialect, sql: str, *node_types: str) -> bool:
-    nodes = [database.query(f"EXPLAIN (FORMAT JSON) {sql}")[0][0][0]["Plan"]]
-    for node in nodes:
-        nodes += node.get("Plans", ())
-    return any(node["Node Type"] in node_types for node in nodes)
+    return any(node["Node Type"] in node_types for node in snapshot.plan_nodes(database.query, sql))
 
 
 def _text_literal(text: str) -> str:
