@@ -57,3 +57,22 @@ def test_a_pair_that_would_change_values_is_refused(request, cli, origin, source
 def test_a_value_arrives_unchanged(request, cli, postgresql, origin, sources, target, stored):
     copy(cli, request.getfixturevalue(origin), sources, postgresql, target).succeeded()
     assert postgresql.rows("SELECT v::text FROM target ORDER BY 1") == [(text,) for text in stored]
+
+
+@pytest.mark.parametrize(
+    ("target", "kept", "lossy"),
+    [
+        ("date[]", '{"2024-01-02 00:00:00"}', '{"2024-01-02 10:00:00"}'),
+        ("daterange", "[2024-01-02,2024-01-05)", "[2024-01-02 00:00:01,2024-01-05)"),
+        ("timestamp[]", '{"2024-01-02 03:04:05.5"}', '{"2024-01-02 03:04:05+08"}'),
+        ("time[]", "{03:04:05}", "{03:04:05-02}"),
+        ("timetz", "03:04:05+08", "2024-01-02 03:04:05+08"),
+        ("pair", '("a  ",1)', '("ab    ",1)'),
+        ("short[]", '{"a  "}', '{"ab    "}'),
+    ],
+)
+def test_text_of_which_the_server_would_drop_a_part_is_rejected(cli, postgresql, target, kept, lossy):
+    postgresql.execute("CREATE TYPE pair AS (a varchar(3), b int); CREATE DOMAIN short AS varchar(3)")
+    run = copy(cli, postgresql, [("text", f"'{kept}'"), ("text", f"'{lossy}'")], postgresql, target).failed()
+    assert [row["values"] for row in run.rejected] == [[lossy]]
+    assert postgresql.rows(f"SELECT v::text = '{kept}'::{target}::text FROM target") == [(True,)]

@@ -8,6 +8,7 @@ from fastdatax.connectors.conversion.rules import TIMES, best_form, refusal
 from fastdatax.connectors.postgresql.types import BIT_STRINGS, DIALECT, time_element
 from fastdatax.connectors.postgresql.writer_catalog import Declaration
 
+_TEXT = "\0"  # stands for a value in SQL, since no name can hold it
 _TEXT_OID = 25
 _NUMERIC_OID = 1700
 _HEADER = 4  # which a length's modifier includes
@@ -26,6 +27,21 @@ _KEEPS_BITS = {*BIT_STRINGS, "text", "varchar", "bpchar", "name"}
 # Unlike elements, of which the second reads all of the first's text and adds nothing to it.
 _WIDER_TIMES = {("date", "timestamp"), ("time", "interval")}
 
+# What the input function of each element type would skip.
+_CLOCK = "[1-9]0?:[0-9]{2}|:(0[1-9]|[1-9])|:[0-9]{2}[.][0-9]*[1-9]"
+_DAY = "[0-9]{4}[-/][0-9]+[-/][0-9]"
+_OFFSET = ":[0-9]{2}([.][0-9]+)? ?([-+][0-9]|Z|UTC|GMT)"
+_SKIPPED_PARTS = {"date": _CLOCK, "time": f"{_DAY}|{_OFFSET}", "timetz": _DAY, "timestamp": _OFFSET}
+
+
+class Loss(Struct, frozen=True):
+    condition: str
+    what: str
+
+    def spoil(self, text: str) -> str:
+        """Plain SQL cannot raise an error, but a malformed value does, and the message quotes it."""
+        return f"CASE WHEN {self.condition.replace(_TEXT, text)} THEN '{self.what} in ' || {text} ELSE {text} END"
+
 
 class Field(Struct, frozen=True):
     """What the encoder does with one array, and how a statement turns the result into the target's type."""
@@ -37,7 +53,7 @@ class Field(Struct, frozen=True):
     most_bytes: int = 0
     cast: str = ""  # a type, unless assignment alone will do
     needs_statement: bool = False  # COPY cannot take it
-    clipping_type: str = ""  # an array type that would shorten its elements without a word
+    loss: Loss | None = None  # what `cast` would drop without a word
 
 
 def source_form(
@@ -115,7 +131,7 @@ def plan_field(source: Column, target: Column, declaration: Declaration) -> Fiel
         # A cast to the bare type only parses. The assignment then checks the length, where a cast would clip.
         cast="" if has_length or name == "text" else declaration.base,
         needs_statement=declaration.receive not in _TEXT_RECEIVERS,
-        clipping_type=_clipping_type(target, declaration),
+        loss=_loss(target, declaration),
     )
 
 
@@ -130,7 +146,17 @@ def _is_bounded_array(target: Column, declaration: Declaration) -> bool:
     return target.native_type == "_varchar" and declaration.modifier > _HEADER
 
 
-def _clipping_type(target: Column, declaration: Declaration) -> str:
-    if _is_bounded_array(target, declaration):
-        return f"varchar({declaration.modifier - _HEADER})[]"
-    return "name[]" if target.native_type == "_name" else ""
+def _loss(target: Column, declaration: Declaration) -> Loss | None:
+    name = target.native_type
+    if _is_bounded_array(target, declaration) or name == "_name":
+        clipping = "name[]" if name == "_name" else f"varchar({declaration.modifier - _HEADER})[]"
+        return Loss(f"{_TEXT}::{clipping}::text[] <> {_TEXT}::text[]", "an element is too long")
+    if skipped := _SKIPPED_PARTS.get(time_element(name)):
+        return Loss(f"{_TEXT} ~ '{skipped}'", "the type has no room for a part")
+    if "." in name and declaration.receive in {"record_recv", *_CONTAINER_RECEIVERS}:
+        # A varchar(n) anywhere inside drops the trailing spaces that do not fit.
+        spaces = "pg_catalog.length(pg_catalog.regexp_replace({}, '[^ ]', '', 'g'))".format
+        stored = f"{_TEXT}::{declaration.base}::text"
+        fewer = f"{spaces(stored)} < {spaces(_TEXT)}"
+        return Loss(f"{_TEXT} ~ ' [[:punct:]]' AND {fewer}", "trailing spaces do not fit")
+    return None

@@ -106,10 +106,8 @@ def takes_copy(catalog: Catalog, mode: WriteMode) -> bool:
 
 
 def _value(name: str, field: Field) -> str:
-    if field.clipping_type:
-        # Plain SQL cannot raise an error, but a malformed array does, and the message quotes it.
-        clips = f"{name}::{field.clipping_type}::text[] <> {name}::text[]"
-        name = f"CASE WHEN {clips} THEN 'an element is too long in ' || {name} ELSE {name} END"
+    if field.loss:
+        name = field.loss.spoil(name)
     return f"{name}::{field.cast}" if field.cast else name
 
 

@@ -23,6 +23,7 @@ def widen(first: Column, second: Column) -> Column | None:
     return structs.replace(
         wide,
         native_type=first.native_type if same_type else "",
+        is_bits=first.is_bits or second.is_bits,
         other_kinds=tuple(kind for kind in shared if kind is not wide.kind),
     )
 
