@@ -36,12 +36,15 @@ class BatchSender:
         slot = self._ring.reserve()
         # Copying into the ring is the last step of building a batch.
         self._meter.switch(Activity.DECODING)
-        size = _write_stream(batch, pa.MockOutputStream())
-        if size <= len(slot):
-            _write_stream(batch, pa.FixedSizeBufferWriter(pa.py_buffer(slot)))
+        try:
+            size = _write_stream(batch, pa.FixedSizeBufferWriter(pa.py_buffer(slot)))
+        except OSError:  # It does not fit one slot.
+            self._send_in_parts(batch)
+        else:
             self._ring.publish(self._next_lane(), _BATCH, size)
-            return
-        message = pa.allocate_buffer(size)
+
+    def _send_in_parts(self, batch: pa.RecordBatch) -> None:
+        message = pa.allocate_buffer(_write_stream(batch, pa.MockOutputStream()))
         _write_stream(batch, pa.FixedSizeBufferWriter(message))
         self._meter.switch(Activity.RING_FULL)
         self._ring.send(self._next_lane(), _BATCH, memoryview(message).cast("B"))

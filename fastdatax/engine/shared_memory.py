@@ -10,7 +10,7 @@ from fastdatax.native.limiter import STATE_BYTES
 from fastdatax.native.ring import SLOTS_PER_LANE, Ring, ring_bytes
 
 _PAGE = 4096
-# Larger batches are no faster, and fall out of the processor's cache.
+# Larger batches save a little CPU, but a bad row costs more, as its batch is sent again.
 _MAX_SLOT_BYTES = 2 * 1024 * 1024
 
 
@@ -26,7 +26,7 @@ class MemoryLayout(Struct, frozen=True):
     @property
     def batch_bytes(self) -> int:
         """Leaves room for a batch's last row and its framing. Pages that stay unused cost nothing."""
-        return self.slot_bytes // 2
+        return self.slot_bytes * 5 // 8
 
     def ring_offsets(self) -> list[int]:
         return list(accumulate((ring_bytes(lanes, self.slot_bytes) for lanes in self.lanes), initial=_PAGE))

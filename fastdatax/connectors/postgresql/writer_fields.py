@@ -40,7 +40,8 @@ class Loss(Struct, frozen=True):
 
     def spoil(self, text: str) -> str:
         """Plain SQL cannot raise an error, but a malformed value does, and the message quotes it."""
-        return f"CASE WHEN {self.condition.replace(_TEXT, text)} THEN '{self.what} in ' || {text} ELSE {text} END"
+        condition = self.condition.replace(_TEXT, text)
+        return f"CASE WHEN {condition} THEN '{self.what} in ' || {text} ELSE {text} END"
 
 
 class Field(Struct, frozen=True):
