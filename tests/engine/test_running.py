@@ -26,9 +26,17 @@ def test_each_row_arrives_once_with_its_slice_on_every_channel(cli, stage, slice
     definition = stage.job({"slices": slices, "rows": 200}, channel=channel, core=GROUPS_OF_TWO)
     report = cli.run(definition).succeeded().report
     assert sorted((row.id, row.slice) for row in stage.rows()) == [(n, n // 200) for n in range(slices * 200)]
-    assert len(list(filter(None, stage.rows_by_channel()))) == report["channels"] == channel
+    assert len(stage.rows_by_channel()) == report["channels"] == channel
     assert report["records_read"] == report["records_written"] == slices * 200
     assert sum(group["tasks"] for group in report["task_groups"]) == report["tasks"] == max(slices, channel)
+
+
+def test_one_reader_feeds_writers_in_other_processes(cli, stage):
+    # A channel limit makes the shares equal. Without one, a group that starts late may find nothing left.
+    core = {"transport": {"channel": {"speed": {"record": 10**9}}}, **GROUPS_OF_TWO}
+    report = cli.run(stage.job({"rows": 200}, channel=5, core=core)).succeeded().report
+    assert len(report["task_groups"]) == 3
+    assert [len(rows) for rows in stage.rows_by_channel()] == [40] * 5
 
 
 def test_order_keeps_one_channel_and_says_why(cli, stage):
