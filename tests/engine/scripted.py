@@ -1,6 +1,7 @@
 """A reader and a writer that do what a test tells them, plugged in through a conf folder."""
 
 import os
+import threading
 import time
 from operator import methodcaller
 from pathlib import Path
@@ -123,7 +124,7 @@ class WriterTask(Scripted, contract.WriterTask):
     """Logs each row as: slice, id, text length, time."""
 
     def write(self, work, batches):
-        with open(Path(self.script.folder, f"rows-{os.getpid()}-{id(self)}"), "a") as log:
+        with open(Path(self.script.folder, f"rows-{threading.get_native_id()}"), "a") as log:
             for batch in batches:
                 self.script.reach("write")
                 for row in batch.to_pylist():
