@@ -6,7 +6,7 @@ from argparse import Namespace
 from fastdatax.config.job import JobConfig, load_job
 from fastdatax.config.variables import parse_params
 from fastdatax.errors import FastdataxError
-from fastdatax.report.console import open_display
+from fastdatax.report.console import Display, open_display
 
 
 def load(arguments: Namespace) -> JobConfig:
@@ -17,8 +17,13 @@ def load(arguments: Namespace) -> JobConfig:
     return config
 
 
+def notices() -> Display:
+    """Standard error, for messages outside a running job."""
+    return open_display(sys.stderr, report_interval=0, live=False)
+
+
 def say(text: str) -> None:
-    open_display(sys.stderr, report_interval=0, live=False).inform(text)
+    notices().inform(text)
 
 
 def say_error(error: FastdataxError) -> None:

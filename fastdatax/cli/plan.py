@@ -1,23 +1,21 @@
 """`fastdatax plan`."""
 
-import sys
 from argparse import Namespace
 from typing import Any
 
 import orjson
 
-from fastdatax.cli.common import load, say_error
+from fastdatax.cli.common import load, notices, say_error
 from fastdatax.config.job import Content
 from fastdatax.engine.preview import preview
 from fastdatax.engine.transfer import Work
 from fastdatax.errors import FastdataxError
-from fastdatax.report.console import open_display
 from fastdatax.report.text import counted
 
 
 def plan_command(arguments: Namespace) -> int:
     try:
-        entries = list(preview(load(arguments), open_display(sys.stderr, report_interval=0, live=False)))
+        entries = list(preview(load(arguments), notices()))
     except FastdataxError as error:
         say_error(error)
         return 1

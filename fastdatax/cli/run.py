@@ -8,7 +8,7 @@ import time
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from fastdatax.cli.common import load, say, say_error
+from fastdatax.cli.common import load, notices, say, say_error
 from fastdatax.cli.signals import halt_on_signals
 from fastdatax.config.job import JobConfig
 from fastdatax.engine.faults import as_job_error
@@ -78,7 +78,7 @@ def _run(
 
 
 def _dry_run(config: JobConfig, started: float) -> Outcome:
-    list(preview(config, open_display(sys.stderr, report_interval=0, live=False)))
+    list(preview(config, notices()))
     say("job.setting.dryRun is set: the job passed its checks, and nothing was changed.")
     return Outcome(started, time.monotonic() - started)
 

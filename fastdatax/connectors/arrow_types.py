@@ -4,9 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from fastdatax.connectors.columns import Column, Kind
-
-_DECIMAL128_DIGITS = 38
+from fastdatax.connectors.columns import DECIMAL128_DIGITS, Column, Kind
 
 _ARROW_TYPES: dict[Kind, pa.DataType] = {
     Kind.BOOL: pa.bool_(),
@@ -38,7 +36,7 @@ def arrow_type(column: Column) -> pa.DataType:
 
 
 def decimal_type(precision: int, scale: int) -> pa.DataType:
-    if precision <= _DECIMAL128_DIGITS:
+    if precision <= DECIMAL128_DIGITS:
         return pa.decimal128(precision, scale)
     return pa.decimal256(precision, scale)
 

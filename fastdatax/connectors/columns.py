@@ -30,6 +30,7 @@ class Kind(Enum):
     OPAQUE = "opaque"  # the source's own encoding, for a writer of the same dialect
 
 
+DECIMAL128_DIGITS = 38
 MOST_DECIMAL_DIGITS = 76
 
 # Narrowest first.

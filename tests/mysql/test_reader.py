@@ -1,38 +1,20 @@
 import time
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pyarrow.parquet as pq
 import pytest
 
 from fastdatax.connectors.columns import Kind
-from fastdatax.connectors.contract import Activity, Intake
+from fastdatax.connectors.contract import Activity
 from fastdatax.errors import ConfigError, ConnectError, ReadError
-from tests.conformance.harness import FakeTaskContext, copied, make_job, make_task, read, rows_of
+from tests.conformance.harness import FakeTaskContext, read, rows_of
 from tests.jobs import connector, job
+from tests.sql.reading import planned, rows
 
 DIGITS = "CREATE TABLE d (n int); INSERT INTO d VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)"
 # Far more than the sockets' buffers hold.
 LARGE = "SELECT CONNECTION_ID(), REPEAT('x', 5000) FROM d a, d b, d c, d e"
 SUMMER_TIME_ENDS = 1698541200
-
-
-@contextmanager
-def planned(reader, kind=None, context=None):
-    """Gives the batches of a planned read, which starts when the first is asked for."""
-    reader_job = make_job("mysqlreader", reader["parameter"])
-    plan = reader_job.split(1, Intake(tuple(column.preferring(kind) for column in reader_job.init().columns)))
-    reader_job.destroy()
-    task = make_task("mysqlreader", plan, context or FakeTaskContext())
-    try:
-        yield (copied(batch) for piece in plan.slices for batch in task.read(piece.work))
-    finally:
-        task.close()
-
-
-def rows(reader, **how):
-    with planned(reader, **how) as batches:
-        return rows_of(*batches)
 
 
 def printing():

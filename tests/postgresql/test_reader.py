@@ -8,7 +8,7 @@ import pytest
 from fastdatax.errors import ConfigError, ConnectError, ReadError
 from tests.faults.proxy import Proxy
 from tests.jobs import connector, job, printed
-from tests.postgresql.reading import planned, rows
+from tests.sql.reading import planned, rows
 
 # Far more than the sockets' buffers hold.
 LARGE = "SELECT pg_backend_pid(), repeat('x', 5000) FROM generate_series(1, 20000)"

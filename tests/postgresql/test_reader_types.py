@@ -9,7 +9,7 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.postgresql.types import PORTABLE
 from tests.conformance.harness import FakeTaskContext
 from tests.postgresql.oracle_rows import number_text, numeric, plain_rows
-from tests.postgresql.reading import planned, rows
+from tests.sql.reading import planned, rows
 
 OWN_TYPES = """
 CREATE TYPE mood AS ENUM ('sad', '好'); CREATE TYPE pair AS (n int, s text);

@@ -3,7 +3,7 @@
 from msgspec import Struct, structs
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.connectors.columns import DECIMAL128_DIGITS, INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
 from fastdatax.connectors.mysql.wire import Field
@@ -13,7 +13,6 @@ from fastdatax.native.mysql_decoder import Form
 
 CHANGED_REMEDY = "If the table was altered, run the job again. Otherwise, CAST the column to one type."
 
-_DECIMAL128_DIGITS = 38
 _FORMS = {
     Kind.BOOL: Form.BIT,
     Kind.INT8: Form.COPY1,
@@ -66,7 +65,7 @@ def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
         return Layout(field, planned, Form.TEXT)
     column = _decoded_column(field, planned)
     if column.kind is Kind.DECIMAL:
-        form = Form.DECIMAL128 if column.precision <= _DECIMAL128_DIGITS else Form.DECIMAL256
+        form = Form.DECIMAL128 if column.precision <= DECIMAL128_DIGITS else Form.DECIMAL256
         return Layout(field, column, form, column.precision, column.scale)
     if field.type_code == FIELD_TYPE.BIT:
         # A stored BIT comes as bytes, but a computed one, such as MAX(b), as decimal digits.

@@ -10,7 +10,7 @@ from typing import Any
 import pymysql
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import DECIMAL128_DIGITS, MOST_DECIMAL_DIGITS, Column, Kind
 from fastdatax.connectors.mysql.wire import Field, Wire
 from fastdatax.errors import ConfigError
 
@@ -20,8 +20,6 @@ EPOCH_ALIAS = "fastdatax_epoch"  # names a TIMESTAMP that is selected as seconds
 _BINARY_COLLATION = 63
 _VECTOR = 242
 _SECOND_DIGITS = 6
-_DECIMAL128_DIGITS = 38
-_DECIMAL256_DIGITS = 76
 _MOST_DECIMALS = 38
 
 # type code: name, signed kind, unsigned kind
@@ -111,7 +109,7 @@ def _decimal_column(field: Field) -> Column:
     precision = max(field.length - point - sign, field.decimals, 1)
     if not field.origin_table:
         # An expression's precision is only the server's estimate.
-        precision = _DECIMAL128_DIGITS if precision <= _DECIMAL128_DIGITS else _DECIMAL256_DIGITS
-    precision = min(precision, _DECIMAL256_DIGITS)
+        precision = DECIMAL128_DIGITS if precision <= DECIMAL128_DIGITS else MOST_DECIMAL_DIGITS
+    precision = min(precision, MOST_DECIMAL_DIGITS)
     other_kinds = (Kind.NUMBER, Kind.OPAQUE)
     return Column(field.name, Kind.DECIMAL, precision, field.decimals, DIALECT, "decimal", other_kinds)

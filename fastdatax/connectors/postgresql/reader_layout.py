@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import DECIMAL128_DIGITS, Column, Kind
 from fastdatax.errors import ReadError
 from fastdatax.native.postgresql_decoder import Form
 
-_DECIMAL128_DIGITS = 38
 _CHANGED_REMEDY = "Run the job again when the source's definition is no longer changing."
 
 _FORMS = {
@@ -61,7 +60,7 @@ def choose_layout(column: Column) -> Layout:
         return Layout(column, Form.TEXT, _PRINTED) if form is None else Layout(column, form)
     if column.kind is Kind.BOOL and native_type == "bit":
         return Layout(column, Form.BIT)
-    if column.kind is Kind.DECIMAL and column.precision > _DECIMAL128_DIGITS:
+    if column.kind is Kind.DECIMAL and column.precision > DECIMAL128_DIGITS:
         return Layout(column, Form.DECIMAL256)
     return Layout(column, _FORMS[column.kind], "{0}::numeric" if native_type == "money" else "{0}")
 

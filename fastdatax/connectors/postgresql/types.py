@@ -5,13 +5,12 @@ its schema if the type is not built in ("public.mood"). The OPAQUE form of a val
 COPY, without the length. The TEXT form is what the type's output function prints.
 """
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS, Column, Kind
 
 DIALECT = "postgresql"
 BIT_STRINGS = ("bit", "varbit")
 
 _SECOND_DIGITS = 6
-_DECIMAL256_DIGITS = 76
 _MONEY_DIGITS = 19
 _HEADER = 4  # which a numeric's modifier includes
 
@@ -68,7 +67,7 @@ def to_column(name: str, native_type: str, modifier: int = -1, money_scale: int 
     precision = scale = 0
     if native_type == "numeric" and modifier >= _HEADER:
         digits, places = _decimal_shape(modifier - _HEADER)
-        if digits <= _DECIMAL256_DIGITS:
+        if digits <= MOST_DECIMAL_DIGITS:
             kinds, precision, scale = (Kind.DECIMAL, *kinds), digits, places
     elif native_type == "money":
         precision, scale = _MONEY_DIGITS, money_scale

@@ -1,4 +1,4 @@
-"""Runs postgresqlreader in the test's own process."""
+"""Runs a database reader in the test's own process."""
 
 from contextlib import contextmanager
 
@@ -9,12 +9,12 @@ from tests.conformance.harness import FakeTaskContext, copied, make_job, make_ta
 @contextmanager
 def planned(reader, kind=None, context=None, **formats):
     """Gives the batches of a planned read, which starts when the first is asked for."""
-    job = make_job("postgresqlreader", reader["parameter"], **formats)
+    job = make_job(reader["name"], reader["parameter"], **formats)
     try:
         plan = job.split(1, Intake(tuple(column.preferring(kind) for column in job.init().columns)))
     finally:
         job.destroy()
-    task = make_task("postgresqlreader", plan, context or FakeTaskContext())
+    task = make_task(reader["name"], plan, context or FakeTaskContext())
     try:
         yield (copied(batch) for piece in plan.slices for batch in task.read(piece.work))
     finally:
