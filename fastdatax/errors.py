@@ -16,6 +16,9 @@ class FastdataxError(Exception):
         self.cause = cause
         self.remedy = remedy
 
+    def reword(self, cause: str, remedy: str) -> None:
+        self.args = self.cause, self.remedy = cause, remedy
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Without `__init__`, whose arguments a plugin's subclass may have changed."""
         return Exception.__new__, (type(self), *self.args), vars(self)

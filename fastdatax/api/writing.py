@@ -164,5 +164,5 @@ def _without_flags(error: FastdataxError) -> FastdataxError:
     """A target words its remedies for `copy`, and a write cannot resume."""
     remedy = re.sub(r", (or continue|and run)[^.]*--resume", "", error.remedy)
     remedy = remedy.replace(" leave the table out with --exclude,", "").replace("--if-exists", "`if_exists`")
-    error.args = error.cause, error.remedy = error.cause, remedy
+    error.reword(error.cause, remedy)
     return error

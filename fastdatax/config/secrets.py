@@ -41,7 +41,7 @@ class Secrets:
         return text
 
     def mask_error(self, error: FastdataxError) -> FastdataxError:
-        error.args = error.cause, error.remedy = self.mask(error.cause), self.mask(error.remedy)
+        error.reword(self.mask(error.cause), self.mask(error.remedy))
         return error
 
 

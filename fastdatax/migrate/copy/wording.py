@@ -38,12 +38,12 @@ def reword(error: FastdataxError, request: CopyRequest) -> None:
     remedy = with_flags(error.remedy)
     if _owns_its_rows(request):
         remedy = re.sub(_STARTING_AGAIN, "To start again, use --if-exists replace with no --resume.", remedy)
-    error.args = error.cause, error.remedy = with_flags(error.cause), remedy
+    error.reword(with_flags(error.cause), remedy)
 
 
 def name_side(error: FastdataxError, role: Role) -> None:
     remedy = with_flags(error.remedy).replace(_PASSWORDS, password_variable(role))
-    error.args = error.cause, error.remedy = f"Cannot open the {role}: {error.cause}", remedy
+    error.reword(f"Cannot open the {role}: {error.cause}", remedy)
 
 
 def add_way_on(error: FastdataxError, request: CopyRequest, outcome: Outcome) -> None:
@@ -60,7 +60,7 @@ def add_way_on(error: FastdataxError, request: CopyRequest, outcome: Outcome) ->
             remedy += f" Or correct the rows or the target, and run it {again}."
     elif not re.search(f"--resume|{_STARTING_AGAIN}", remedy):
         remedy = f"{remedy} To continue, run the same command with --resume.".lstrip()
-    error.args = error.cause, error.remedy = cause, remedy
+    error.reword(cause, remedy)
 
 
 def _owns_its_rows(request: CopyRequest) -> bool:

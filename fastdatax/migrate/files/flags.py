@@ -41,5 +41,5 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except FastdataxError as error:
-        error.args = error.cause, error.remedy = with_flags(error.cause), with_flags(error.remedy)
+        error.reword(with_flags(error.cause), with_flags(error.remedy))
         raise

@@ -65,7 +65,7 @@ def verify_tables(request: VerifyRequest, runner: Runner) -> VerifyResult:
 def _reworded(error: FastdataxError) -> FastdataxError:
     from fastdatax.migrate.copy.wording import with_flags
 
-    error.args = error.cause, error.remedy = with_flags(error.cause), with_flags(error.remedy)
+    error.reword(with_flags(error.cause), with_flags(error.remedy))
     return error
 
 
