@@ -3,7 +3,7 @@
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import CastOptions, FunctionOptions, call_function
+from pyarrow._compute import CastOptions, FunctionOptions, JoinOptions, call_function
 
 
 def call(name: str, *arguments: Any, options: FunctionOptions | None = None) -> Any:
@@ -20,15 +20,21 @@ def unchecked_cast(values: Any, target: pa.DataType) -> Any:
     return call("cast", values, options=CastOptions.unsafe(target))
 
 
+def concatenated(*parts: Any) -> Any:
+    """Row by row. A part is a column of text or a constant."""
+    return call("binary_join_element_wise", *parts, "", options=JoinOptions())
+
+
+def python_value(values: Any, row: int) -> object:
+    try:
+        return values[row].as_py()
+    except (OverflowError, ValueError):  # Python has no year 0
+        return cast(values.slice(row, 1), pa.string())[0].as_py()
+
+
 def row_values(batch: pa.RecordBatch, row: int) -> list[object]:
     """A row as Python values, for the file of rejected rows."""
-    values = []
-    for column in batch.columns:
-        try:
-            values.append(column[row].as_py())
-        except (OverflowError, ValueError):  # Python has no year 0
-            values.append(cast(column.slice(row, 1), pa.string())[0].as_py())
-    return values
+    return [python_value(column, row) for column in batch.columns]
 
 
 def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:

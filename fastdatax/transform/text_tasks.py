@@ -3,10 +3,10 @@
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import JoinOptions, ReplaceSliceOptions, SliceOptions
+from pyarrow._compute import ReplaceSliceOptions, SliceOptions
 
 from fastdatax.connectors.conversion.rows import Faults, keep
-from fastdatax.connectors.kernels import call
+from fastdatax.connectors.kernels import call, concatenated
 from fastdatax.transform.contract import Result, TransformerTask
 
 
@@ -45,7 +45,7 @@ class PadTask(TransformerTask):
             texts = _slice(texts, 0, self._width)
         pads = call("take", pa.array([self._padding[: max(count, 0)] for count in missing]), lengths.indices)
         parts = (pads, texts) if self._is_left else (texts, pads)
-        return Result([call("binary_join_element_wise", *parts, "", options=JoinOptions())])
+        return Result([concatenated(*parts)])
 
 
 def _slice(texts: Any, start: int, length: int) -> Any:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults
-from fastdatax.connectors.kernels import call, row_values
+from fastdatax.connectors.kernels import call, python_value
 
 Reject = Callable[[Sequence[object], str], None]
 
@@ -40,5 +40,4 @@ def _python_values(values: Any) -> Any:
     try:
         return values.to_pylist()
     except (OverflowError, ValueError):  # Python has no year 0
-        batch = pa.record_batch([values], names=[""])
-        return [row_values(batch, row)[0] for row in range(len(values))]
+        return [python_value(values, row) for row in range(len(values))]

@@ -41,3 +41,10 @@ def encode(texts: Any, encoding: str, faults: Faults) -> Any:
             raise MisfitError(f"{encoding} lacks one of its characters") from None
 
     return one_by_one(encoded, pa.binary())(texts, faults)
+
+
+def spell(values: Any, encoding: Any) -> Any:
+    """Bytes in "hex" or "base64"."""
+    import polars as pl
+
+    return cast(pl.Series(values).bin.encode(encoding).to_arrow(), pa.string())

@@ -3,14 +3,14 @@
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import JoinOptions, PadOptions, ReplaceSliceOptions, ReplaceSubstringOptions
+from pyarrow._compute import PadOptions, ReplaceSliceOptions, ReplaceSubstringOptions
 
 from fastdatax.connectors.conversion.clocks import DAY, SECOND
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME
 from fastdatax.connectors.conversion.numbers import OUT_OF_RANGE
 from fastdatax.connectors.conversion.rows import Faults, either, keep
 from fastdatax.connectors.java_time import DatePattern
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call, cast, concatenated
 
 _HOUR = 3600 * SECOND
 _FIRST_DAY, _LAST_DAY = -12687428, 11248737  # the years that Arrow prints: -32767 to 32767
@@ -71,7 +71,9 @@ def _hours_text(microseconds: Any, _: Faults) -> Any:
     rest = call("abs", call("subtract", microseconds, call("multiply", hours, _HOUR)))
     clock = cast(rest.view(pa.time64("us")), pa.string())
     after_hours = call("binary_replace_slice", clock, options=ReplaceSliceOptions(0, 2, ""))
-    text = _join(_zero_padded(cast(call("abs", hours), pa.string()), 2), _replace(after_hours, ".000000", ""))
+    text = concatenated(
+        _zero_padded(cast(call("abs", hours), pa.string()), 2), _replace(after_hours, ".000000", "")
+    )
     return _signed(text, call("less", microseconds, 0))
 
 
@@ -88,7 +90,7 @@ def _decimal_text(values: Any) -> Any:
 
 
 def _signed(text: Any, negative: Any) -> Any:
-    return call("if_else", negative, _join("-", text), text)
+    return call("if_else", negative, concatenated("-", text), text)
 
 
 def _zero_padded(text: Any, width: int) -> Any:
@@ -97,7 +99,3 @@ def _zero_padded(text: Any, width: int) -> Any:
 
 def _replace(text: Any, old: str, new: str) -> Any:
     return call("replace_substring", text, options=ReplaceSubstringOptions(old, new))
-
-
-def _join(*parts: Any) -> Any:
-    return call("binary_join_element_wise", *parts, "", options=JoinOptions())

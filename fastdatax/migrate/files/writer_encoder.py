@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import JoinOptions
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.conversion.batches import convert_batch
+from fastdatax.connectors.conversion.charsets import spell
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults
 from fastdatax.connectors.files.format import Chunk, Encoder
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import concatenated
 from fastdatax.migrate.files.description import FILE_FORMATS
 from fastdatax.migrate.files.writer_job import SPELT_KINDS
 
@@ -27,14 +27,8 @@ class _Speller(Converter):
         values, faults = super().convert(values)
         if self._kind not in SPELT_KINDS:
             return values, faults
-        parts = (values, "+00:00") if self._kind is Kind.INSTANT else ("\\x", _hex(values))
-        return call("binary_join_element_wise", *parts, "", options=JoinOptions()), faults
-
-
-def _hex(values: Any) -> Any:
-    import polars as pl
-
-    return cast(pl.Series(values).bin.encode("hex").to_arrow(), pa.string())
+        parts = (values, "+00:00") if self._kind is Kind.INSTANT else ("\\x", spell(values, "hex"))
+        return concatenated(*parts), faults
 
 
 class SpellingEncoder:

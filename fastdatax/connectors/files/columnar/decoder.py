@@ -19,7 +19,7 @@ from fastdatax.connectors.files.columnar.part_reader import PartReader, Unreadab
 from fastdatax.connectors.files.columnar.reader_options import ColumnarReadOptions
 from fastdatax.connectors.files.format import Rows
 from fastdatax.connectors.files.stores.store import File, Store
-from fastdatax.connectors.kernels import call, cast, joined, row_values
+from fastdatax.connectors.kernels import call, cast, joined, python_value
 
 _CONSTANT_BYTES = 16  # a guess, for each row of a field that no column of the file supplies
 
@@ -134,7 +134,7 @@ class _FilePlan:
 def _shown(values: Any, original: Any, row: int) -> object:
     """A value of a rejected row. The one at fault is NULL by now, so it is shown as the file has it."""
     if values[row].is_valid or not original[row].is_valid:
-        return row_values(_batch([values]), row)[0]
+        return python_value(values, row)
     if pa.types.is_temporal(original.type):
         return cast(original.slice(row, 1), pa.string())[0].as_py()
     if pa.types.is_nested(original.type):

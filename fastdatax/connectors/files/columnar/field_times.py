@@ -3,13 +3,13 @@
 from typing import Any
 
 import pyarrow as pa
-from pyarrow._compute import JoinOptions, PadOptions
+from pyarrow._compute import PadOptions
 
 from fastdatax.connectors.conversion.clocks import DAY
 from fastdatax.connectors.conversion.formats import ISO_DATETIME
 from fastdatax.connectors.conversion.numbers import OUT_OF_RANGE
 from fastdatax.connectors.conversion.rows import Faults, keep
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call, cast, concatenated
 
 _MICROSECONDS = {"s": 1_000_000, "ms": 1000}
 _FIRST_GREGORIAN_DAY = -141427  # 15 October 1582
@@ -44,8 +44,7 @@ def clock_text(clocks: Any, nanoseconds: Any, faults: Faults) -> Any:
         return texts
     six_digits = cast(keep(clocks, call("is_valid", texts), {}, "").view(pa.timestamp("us")), pa.string())
     three_more = call("ascii_lpad", cast(nanoseconds, pa.string()), options=PadOptions(3, "0"))
-    nine_digits = call("binary_join_element_wise", six_digits, three_more, "", options=JoinOptions())
-    return call("if_else", is_whole, texts, nine_digits)
+    return call("if_else", is_whole, texts, concatenated(six_digits, three_more))
 
 
 def gregorian(counts: Any, faults: Faults, per_day: int = DAY) -> Any:

@@ -35,19 +35,13 @@ def plain_values(values: Any, twin: Any, column: Column, habits: Habits, faults:
     if types.is_temporal(own):
         return _times(values, twin, column, habits, faults)
     if isinstance(own, pa.UuidType):
-        texts = bytes_text(values.storage, "hex")
+        texts = charsets.spell(cast(values.storage, pa.binary()), "hex")
         for place in _UUID_DASHES:
             texts = call("binary_replace_slice", texts, options=ReplaceSliceOptions(place, place, "-"))
         return texts
     if column.kind is Kind.TEXT and not types.is_null(own):  # neither library checks its strings
         return charsets.decode(cast(values, pa.binary()), "utf-8", faults)
     return values if own == target else cast(values, target)
-
-
-def bytes_text(values: Any, encoding: Any) -> Any:
-    import polars as pl
-
-    return cast(pl.Series(cast(values, pa.binary())).bin.encode(encoding).to_arrow(), pa.string())
 
 
 def _times(values: Any, twin: Any, column: Column, habits: Habits, faults: Faults) -> Any:

@@ -5,17 +5,17 @@ from typing import Any
 import pyarrow as pa
 from msgspec import json, structs
 from pyarrow import types
-from pyarrow._compute import JoinOptions, ReplaceSubstringOptions
+from pyarrow._compute import ReplaceSubstringOptions
 
 from fastdatax.connectors.columns import Kind
-from fastdatax.connectors.conversion import printing
+from fastdatax.connectors.conversion import charsets, printing
 from fastdatax.connectors.conversion.clocks import midnights
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_TIME
 from fastdatax.connectors.conversion.rows import Faults, matches, only
 from fastdatax.connectors.files.columnar.field_types import to_column
-from fastdatax.connectors.files.columnar.field_values import bytes_text, plain_values, unwrapped
+from fastdatax.connectors.files.columnar.field_values import plain_values, unwrapped
 from fastdatax.connectors.files.columnar.part_reader import Habits, UnreadableError
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call, cast, concatenated
 
 
 def json_text(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
@@ -45,7 +45,7 @@ def _object(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
     parts: list[Any] = [pa.repeat("{", len(values))]
     for number, (name, pair) in enumerate(zip(values.type.names, _children(values, twin), strict=True)):
         parts += [f"{',' if number else ''}{json.encode(name).decode()}:", _member(*pair, habits, faults)]
-    return _join(*parts, "}")
+    return concatenated(*parts, "}")
 
 
 def _collection(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
@@ -57,7 +57,7 @@ def _collection(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
         keys, members = (_member(*pair, habits, found) for pair in _children(items, twins))
         if (is_quoted := matches(keys, '^"')).false_count:
             keys = call("if_else", is_quoted, keys, _quoted(keys))
-        texts = _join(keys, ":", members)
+        texts = concatenated(keys, ":", members)
     else:
         texts = _member(items, twins, habits, found)
     lengths = call("coalesce", cast(call("list_value_length", lists), pa.int64()), 0)
@@ -67,7 +67,7 @@ def _collection(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
         rows = call("list_parent_indices", regrouped)
         faults.update((rows[item].as_py(), reason) for item, reason in found.items())
     opening, ending = "{}" if is_map else "[]"
-    return _join(opening, call("binary_join", regrouped, ","), ending)
+    return concatenated(opening, call("binary_join", regrouped, ","), ending)
 
 
 def _as_list(values: Any) -> Any:
@@ -78,13 +78,13 @@ def _scalar(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
     column = to_column(pa.field("", values.type), habits)
     if column.kind in (Kind.DATETIME, Kind.INSTANT):
         clocks = plain_values(values, twin, structs.replace(column, kind=Kind.TEXT), habits, faults)
-        return _join('"', clocks, 'Z"' if column.kind is Kind.INSTANT else '"')
+        return concatenated('"', clocks, 'Z"' if column.kind is Kind.INSTANT else '"')
     values = plain_values(values, twin, column, habits, faults)
     match column.kind:
         case Kind.TEXT:
             return _quoted(values)
         case Kind.BYTES:
-            texts = bytes_text(values, "base64")
+            texts = charsets.spell(values, "base64")
         case Kind.DATE:
             texts = printing.clock_text(midnights(values, faults), ISO_DATE, faults)
         case Kind.DURATION:
@@ -93,8 +93,8 @@ def _scalar(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
             texts = printing.number_text(values)
             if not types.is_floating(values.type):
                 return texts
-            return call("if_else", call("is_finite", values), texts, _join('"', texts, '"'))
-    return _join('"', texts, '"')
+            return call("if_else", call("is_finite", values), texts, concatenated('"', texts, '"'))
+    return concatenated('"', texts, '"')
 
 
 def _quoted(texts: Any) -> Any:
@@ -102,8 +102,4 @@ def _quoted(texts: Any) -> Any:
     for character in ("\\", '"', *controls):
         escape = json.encode(character).decode()[1:-1]
         texts = call("replace_substring", texts, options=ReplaceSubstringOptions(character, escape))
-    return _join('"', texts, '"')
-
-
-def _join(*parts: Any) -> Any:
-    return call("binary_join_element_wise", *parts, "", options=JoinOptions())
+    return concatenated('"', texts, '"')

@@ -11,7 +11,7 @@ from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME
 from fastdatax.connectors.conversion.rows import Faults, Step, keep
 from fastdatax.connectors.files.text.writer_columns import Printing
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call
 
 _FIRST_DAY, _END_DAY = -719162, 2932897  # of the years 1 to 9999
 _DAY = 86400 * 1_000_000
@@ -50,10 +50,10 @@ def _converting(source: Column, target: Column, formats: ColumnFormats, remedy: 
     return step
 
 
-def _spelling_bytes(encoding: Any) -> Step:
-    import polars as pl
+def _spelling_bytes(encoding: str) -> Step:
+    from fastdatax.connectors.conversion.charsets import spell  # a job without bytes starts sooner
 
-    return lambda values, _: cast(pl.Series(values).bin.encode(encoding).to_arrow(), pa.string())
+    return lambda values, _: spell(values, encoding)
 
 
 def _within_years(column: Column) -> Step:
