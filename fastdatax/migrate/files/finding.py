@@ -8,14 +8,13 @@ from msgspec import Struct, field
 
 from fastdatax.connectors.files.stores.finding import Search, find_files
 from fastdatax.connectors.files.stores.store import File, Store, child
-from fastdatax.connectors.files.text.decompress import packed_as
+from fastdatax.connectors.files.text.decompress import COMPRESSIONS, packed_as
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files.description import SAVED_NAME, Description, saved_among
 from fastdatax.migrate.files.names import FileName, parse_file_name, table_of_folder
 from fastdatax.migrate.files.options import FileOptions
 
 _SIGNATURE_BYTES = 512
-_PACKINGS = ("gzip", "bzip2", "zip", "zstd")
 # Their logs say which files count, so reading all would bring back old and deleted rows.
 _LOGGED_TABLES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata": "Iceberg"}
 
@@ -97,7 +96,7 @@ class Finder:
                 packing = packed_as(stream.read(_SIGNATURE_BYTES))
             if packing in ("Parquet", "ORC"):
                 return packing.lower(), ""
-            if packing in _PACKINGS and (named or "." not in name.stem or options.compression):
+            if packing in COMPRESSIONS and (named or "." not in name.stem or options.compression):
                 compression = packing
         is_text = self._takes_text and (name.format == "txt" or bool(name.compression))
         return named or options.format or ("csv" if is_text else ""), compression

@@ -40,7 +40,11 @@ class TypedFormat(Struct):
 
     @property
     def wanted(self) -> list[str] | None:
-        return list(map(_json_path, self._own)) if self.table.spelling.format == "json" else None
+        if self.table.spelling.format != "json":
+            return None
+        from fastdatax.connectors.files.jsonl.reader_paths import key_path
+
+        return [key_path(field.name if field.key is None else field.key) for field in self._own]
 
     @property
     def _own(self) -> list[Field]:
@@ -95,8 +99,3 @@ class CopyFileReaderJob(FileReaderJob):
                 raise ReadError(f"{store.label(path)} is gone", "Copy the files when they are complete.")
             files.append(file)
         return files
-
-
-def _json_path(field: Field) -> str:
-    key = field.name if field.key is None else field.key
-    return "$['{}']".format(key.replace("\\", "\\\\").replace("'", "\\'"))

@@ -11,6 +11,7 @@ from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import JobContext, Options
 from fastdatax.connectors.files.columnar.writer_options import ColumnarWriteOptions
 from fastdatax.connectors.files.formats import READ_OPTIONS, write_format, written_name
+from fastdatax.connectors.files.jsonl.reader_paths import key_path
 from fastdatax.connectors.files.jsonl.writer_format import JsonLines
 from fastdatax.connectors.files.picking import Entry
 from fastdatax.connectors.files.reader_job import FileReaderJob
@@ -103,7 +104,7 @@ class WrittenFiles:
                 for at, each in enumerate(zip(layout.delivered, layout.stored, strict=True))
             ]
             if isinstance(syntax, JsonLines):
-                selectors = [_json_path(name) for name in syntax.names(layout.stored)]
+                selectors = [key_path(name) for name in syntax.names(layout.stored)]
         else:
             bases = [
                 Basis(form, stored, (Tidy.NUMBER,) * (stored.kind is Kind.NUMBER))
@@ -152,7 +153,3 @@ def _printed(form: Column, stored: Column, syntax: Syntax, position: int) -> Bas
     printed = Printed(stored, syntax.printing, syntax.printing.declared_at(position) is not None, null)
     is_respelt = isinstance(syntax, JsonLines) and stored.kind in NUMBERS
     return Basis(form, Column(stored.name, Kind.TEXT), (Tidy.NUMBER,) * is_respelt, printed=printed)
-
-
-def _json_path(name: str) -> str:
-    return "$['" + name.replace("\\", "\\\\").replace("'", "\\'") + "']"

@@ -3,9 +3,9 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
 
 from fastdatax.connectors.files.stores.store import File, Store
+from fastdatax.connectors.files.stores.streams import blocks_in
 from fastdatax.connectors.files.text.decompress import Member
 from fastdatax.errors import ReadError
 
@@ -62,7 +62,7 @@ def line_starts(store: Store, file: File, piece_bytes: int) -> list[int]:
     starts = [0]
     with store.open(file) as stream:
         while (offset := starts[-1] + piece_bytes) < file.size - piece_bytes // 2:
-            for block in _between(
+            for block in blocks_in(
                 stream, offset, min(offset + MOST_LINE_BYTES, file.size - 1), _SEARCH_BYTES
             ):
                 if (end := block.find(b"\n")) >= 0:
@@ -78,16 +78,9 @@ def piece_lines(store: Store, file: File, start: int, stop: int, block_bytes: in
     with store.open(file) as stream:
         if not start and stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
             start = len(codecs.BOM_UTF8)
-        yield from whole_lines(_between(stream, start, stop, block_bytes), file.path)
+        yield from whole_lines(blocks_in(stream, start, stop, block_bytes), file.path)
 
 
 def lines_before(store: Store, file: File, offset: int, block_bytes: int) -> int:
     with store.open(file) as stream:
-        return sum(block.count(b"\n") for block in _between(stream, 0, offset, block_bytes))
-
-
-def _between(stream: BinaryIO, start: int, stop: int, block_bytes: int) -> Iterator[bytes]:
-    stream.seek(start)
-    while start < stop and (block := stream.read(min(block_bytes, stop - start))):
-        start += len(block)
-        yield block
+        return sum(block.count(b"\n") for block in blocks_in(stream, 0, offset, block_bytes))

@@ -43,6 +43,11 @@ def parse_path(index: str) -> Path:
     return tuple(steps)
 
 
+def key_path(key: str) -> str:
+    """The JSONPath of a key at the top, whatever its characters."""
+    return "$['" + key.replace("\\", "\\\\").replace("'", "\\'") + "']"
+
+
 def reads_arrays(paths: Sequence[Path]) -> bool:
     """Whether a line may be an array."""
     return any(not path or isinstance(path[0], int) for path in paths)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
 from fastdatax.connectors.files.stores.store import File, Store
@@ -29,6 +30,13 @@ class RawWriter(Protocol):
 
 def checked_stream(store: Store, file: File, raw: RawReader, read_ahead: int) -> BinaryIO:
     return io.BufferedReader(_CheckedReader(store, file, raw), max(min(read_ahead, file.size), 1))
+
+
+def blocks_in(stream: BinaryIO, start: int, stop: int, block_bytes: int) -> Iterator[bytes]:
+    stream.seek(start)
+    while start < stop and (block := stream.read(min(block_bytes, stop - start))):
+        start += len(block)
+        yield block
 
 
 class _CheckedReader(io.RawIOBase):

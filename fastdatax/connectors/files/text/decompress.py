@@ -18,7 +18,7 @@ from fastdatax.connectors.option_parts import part
 from fastdatax.errors import ConfigError, ReadError
 
 _SYNONYMS = {"none": "", "gz": "gzip", "bz2": "bzip2", "zst": "zstd", "zstandard": "zstd"}
-_COMPRESSIONS = ("gzip", "bzip2", "zip", "zstd")
+COMPRESSIONS = ("gzip", "bzip2", "zip", "zstd")
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b\x08",
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
@@ -122,10 +122,10 @@ def packing(options: Options) -> Packing:
     given = part(options, PackingOptions)
     compression = given.compress.strip().lower()
     compression = _SYNONYMS.get(compression, compression)
-    if compression and compression not in _COMPRESSIONS:
+    if compression and compression not in COMPRESSIONS:
         raise ConfigError(
             f"`compress` {given.compress} is not supported",
-            f"The compressions of text files are {', '.join(_COMPRESSIONS)}.",
+            f"The compressions of text files are {', '.join(COMPRESSIONS)}.",
         )
     try:
         encoding = encoding_name(given.encoding.strip() or "utf-8")
@@ -144,7 +144,7 @@ def packed_as(head: bytes) -> str:
 def _remedy(kind: str, head: bytes) -> str:
     if kind == "Excel" or (kind == "zip" and re.search(rb"\[Content_Types\]|docProps/|_rels/|xl/", head)):
         return "It is an Excel workbook: save the sheet as CSV."
-    if kind in _COMPRESSIONS:
+    if kind in COMPRESSIONS:
         return f'Set "compress": "{kind}".'
     if kind in ("Parquet", "ORC"):
         return f'Set "fileType": "{kind.lower()}".'

@@ -6,12 +6,12 @@ ends inside a quote. Otherwise nothing is proved, and the line after that record
 """
 
 import re
-from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import BinaryIO
 
 from msgspec import structs
 
+from fastdatax.connectors.files.stores.streams import blocks_in
 from fastdatax.connectors.files.text.reader_dialect import Dialect
 from fastdatax.connectors.files.text.reader_records import Finding, Text
 from fastdatax.native.text_scanner import Scanner
@@ -36,12 +36,6 @@ def spans(stream: BinaryIO, size: int, piece_bytes: int, dialect: Dialect) -> li
     return list(pairwise([*cuts, size]))
 
 
-def blocks(stream: BinaryIO, start: int, end: int, block_bytes: int) -> Iterator[bytes]:
-    stream.seek(start)
-    for offset in range(start, end, block_bytes):
-        yield stream.read(min(block_bytes, end - offset))
-
-
 def _record_start(stream: BinaryIO, offset: int, size: int, dialect: Dialect, scanner: Scanner) -> int | None:
     for _ in range(_TRIES):
         stream.seek(offset)
@@ -54,10 +48,10 @@ def _record_start(stream: BinaryIO, offset: int, size: int, dialect: Dialect, sc
             return start
         # With no quote in reach, the supposed field never closes.
         reach = min(start + dialect.record_limit, size)
-        if not any(dialect.quote in block for block in blocks(stream, start, reach, 4 * _SEARCH_BYTES)):
+        if not any(dialect.quote in block for block in blocks_in(stream, start, reach, 4 * _SEARCH_BYTES)):
             return start
         opening = dialect.quote + (dialect.terminator or b"\n")
-        supposed = Text(chain([opening], blocks(stream, start, size, _SEARCH_BYTES)), "")
+        supposed = Text(chain([opening], blocks_in(stream, start, size, _SEARCH_BYTES)), "")
         record = supposed.peek(scanner)
         if not record or record.finding >= Finding.UNCLOSED_QUOTE:
             return start

@@ -15,8 +15,9 @@ from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.files.format import Rows
 from fastdatax.connectors.files.stores.store import File, Store
+from fastdatax.connectors.files.stores.streams import blocks_in
 from fastdatax.connectors.files.text.decompress import Member, Packing
-from fastdatax.connectors.files.text.reader_cuts import Span, blocks
+from fastdatax.connectors.files.text.reader_cuts import Span
 from fastdatax.connectors.files.text.reader_dialect import Dialect
 from fastdatax.connectors.files.text.reader_head import SAMPLE_BYTES, Head, HeadReader, HeadRules, count_lines
 from fastdatax.connectors.files.text.reader_records import Text, check_record, reject_reason
@@ -70,7 +71,7 @@ class TextDecoder:
             start, end = piece
             start = max(start, head_bytes + len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8))
             lines_before = cache(partial(_lines_before, store, file, start, self._dialect))
-            text = Text(blocks(stream, start, end, self._block_bytes), member.label, lines_before)
+            text = Text(blocks_in(stream, start, end, self._block_bytes), member.label, lines_before)
             yield from self._rows(member, text, head)
 
     def _rows(self, member: Member, text: Text, head: Head) -> Iterator[Rows]:
@@ -171,7 +172,7 @@ def _place(member: Member, text: Text, lines: int, row_lines: bytes, row: int) -
 def _lines_before(store: Store, file: File, end: int, dialect: Dialect) -> int:
     count, last = 0, b""
     with store.open(file) as stream:
-        for block in blocks(stream, 0, end, 4 * SAMPLE_BYTES):
+        for block in blocks_in(stream, 0, end, 4 * SAMPLE_BYTES):
             # A CRLF may lie across two blocks.
             count += count_lines(last + block, dialect) - count_lines(last, dialect)
             last = block[-1:]
