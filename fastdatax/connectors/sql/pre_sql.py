@@ -1,10 +1,10 @@
 """Tells from its words what preSql may do to a table."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
-from fastdatax.connectors.sql.text import name_parts, outer_words, split_at
+from fastdatax.connectors.sql.text import name_parts, outer_words, statement_words
 
 _RUNS_HIDDEN_CODE = {"call", "do", "exec", "execute"}
 _LEAVES_SESSION = {"alter", "analyze", "comment", "create", "delete", "drop", "insert", "truncate", "update"}
@@ -30,7 +30,7 @@ class Reshaping:
         self._by_word: dict[str, list[list[str]]] = {}
 
     def add(self, pre_sql: Iterable[str]) -> None:
-        for words in _statements(pre_sql):
+        for words in statement_words(pre_sql):
             self._runs_hidden_code |= words[0] in _RUNS_HIDDEN_CODE
             for word in set(words[1:]):
                 self._by_word.setdefault(word, []).append(words)
@@ -44,18 +44,18 @@ class Reshaping:
 def may_create(script: Iterable[str]) -> bool:
     return any(
         words[0] not in ("analyze", "delete", "insert", "set", "truncate", "update")
-        for words in _statements(script)
+        for words in statement_words(script)
     )
 
 
 def only_removes_rows(script: Iterable[str]) -> bool:
-    return all(words[0] in ("delete", "truncate") for words in _statements(script))
+    return all(words[0] in ("delete", "truncate") for words in statement_words(script))
 
 
 def may_change_session(script: Iterable[str]) -> bool:
     return any(
         words[0] not in _LEAVES_SESSION or not {"temp", "temporary"}.isdisjoint(words)
-        for words in _statements(script)
+        for words in statement_words(script)
     )
 
 
@@ -72,11 +72,7 @@ def empties(pre_sql: Iterable[str], table: str) -> bool:
         rf"(truncate( table)?|delete from|drop table( if exists)?) (\S+ \. )*{name}"
         r"( restart identity)?( cascade)?"
     )
-    return any(emptying.fullmatch(" ".join(words)) for words in _statements(pre_sql))
-
-
-def _statements(script: Iterable[str]) -> Iterator[list[str]]:
-    return filter(None, (outer_words(part) for sql in script for part in split_at(";", sql)))
+    return any(emptying.fullmatch(" ".join(words)) for words in statement_words(pre_sql))
 
 
 def _may_reshape(words: list[str], name: str, exists: bool) -> bool:

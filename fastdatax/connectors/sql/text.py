@@ -1,7 +1,7 @@
 """Reads just enough of a job's SQL to paste it safely. Only the server judges whether it is valid."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -51,6 +51,11 @@ def split_at(separator: str, sql: str) -> list[str]:
 def outer_words(sql: str) -> list[str]:
     """The tokens outside brackets, unquoted and in lower case."""
     return [unquote(token[0]).lower() for token in _outer_tokens(sql)]
+
+
+def statement_words(script: Iterable[str]) -> list[list[str]]:
+    """The `outer_words` of each statement that has any."""
+    return list(filter(None, (outer_words(part) for sql in script for part in split_at(";", sql))))
 
 
 def words(sql: str) -> set[str]:

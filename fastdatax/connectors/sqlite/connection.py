@@ -70,3 +70,7 @@ def translated(error_type: type[FastdataxError], what: str) -> Iterator[None]:
 def quote_name(name: str) -> str:
     # In double quotes, an unknown name would be taken for a string.
     return "`" + name.replace("`", "``") + "`"
+
+
+def text_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

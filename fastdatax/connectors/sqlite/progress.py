@@ -7,7 +7,7 @@ import struct
 from fastdatax.connectors.progress import TABLE
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.progress.store import SqlStore
-from fastdatax.connectors.sqlite.connection import connect
+from fastdatax.connectors.sqlite.connection import connect, text_literal
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
 from fastdatax.connectors.sqlite.url import parse_url
 
@@ -38,7 +38,7 @@ class Store(SqlStore[SqliteDialect]):
         return bool(self.database.query(f"SELECT 1 FROM main.sqlite_master WHERE name = '{TABLE}'"))
 
     def literal(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+        return text_literal(text)
 
     def try_lock(self, name: str) -> bool:
         # A folder takes only shared locks, so this takes one and then looks for another's.

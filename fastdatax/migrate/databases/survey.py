@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.migrate.databases.type_map import MYSQL_DIGITS, MYSQL_SCALE
-from fastdatax.migrate.tables import Table, TableColumn
+from fastdatax.migrate.tables import Table
 
 if TYPE_CHECKING:
     from fastdatax.migrate.databases.database import Database
@@ -44,8 +44,10 @@ class Findings(Struct, frozen=True):
     longest: dict[str, int]
 
 
-def may_hold_zero_dates(table: Table, column: TableColumn) -> bool:
-    return table.dialect == "mysql" and column.column.kind in (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
+def doubtful_dates(table: Table) -> set[str]:
+    """The columns that may hold a zero date, and do not allow the NULL that it becomes."""
+    dates = (Kind.DATE, Kind.DATETIME, Kind.INSTANT) if table.dialect == "mysql" else ()
+    return {each.name for each in table.columns if not each.nullable and each.column.kind in dates}
 
 
 class Search(Struct, frozen=True):

@@ -13,7 +13,7 @@ from fastdatax.connectors.columns import INTEGER_RANGES, Kind
 from fastdatax.migrate.databases.builder import Builder, with_columns
 from fastdatax.migrate.databases.definitions import NUMBER, key_of
 from fastdatax.migrate.databases.names import column_names
-from fastdatax.migrate.databases.survey import Findings, Search, may_hold_zero_dates
+from fastdatax.migrate.databases.survey import Findings, Search, doubtful_dates
 from fastdatax.migrate.databases.type_map import type_for
 from fastdatax.migrate.tables import Default, ForeignKey, Index, Table, TableColumn
 
@@ -25,7 +25,7 @@ _CLOCK = re.compile(r"-?\d{1,3}:[0-5]\d:[0-5]\d(\.\d{1,6})?")
 def search_for(table: Table, builder: Builder) -> Search:
     """What `translate` must know of a table's values."""
     table = _with_plain_indexes(table)
-    dates = _doubtful_dates(table) - _late_dates(table, builder)
+    dates = doubtful_dates(table) - _late_dates(table, builder)
     return Search(table, dates, builder.texts_to_measure(table))
 
 
@@ -72,15 +72,10 @@ def _with_plain_indexes(table: Table) -> Table:
     return structs.replace(table, indexes=tuple(index for index in table.indexes if index.columns))
 
 
-def _doubtful_dates(table: Table) -> set[str]:
-    """A zero date becomes NULL, which these do not allow."""
-    return {each.name for each in table.columns if not each.nullable and may_hold_zero_dates(table, each)}
-
-
 def _late_dates(table: Table, builder: Builder) -> set[str]:
     """Those that become NOT NULL after the load, which spares the source a scan."""
     primary = {name for index in table.indexes if index.is_primary for name in index.columns}
-    return _doubtful_dates(table) - primary if builder.requires_late else set()
+    return doubtful_dates(table) - primary if builder.requires_late else set()
 
 
 def _column(

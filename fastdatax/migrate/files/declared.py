@@ -8,7 +8,7 @@ from msgspec import structs
 from fastdatax.connectors.columns import Kind
 from fastdatax.migrate.databases.builder import with_columns
 from fastdatax.migrate.databases.database import Database
-from fastdatax.migrate.databases.survey import Search, may_hold_zero_dates, survey
+from fastdatax.migrate.databases.survey import Search, doubtful_dates, survey
 from fastdatax.migrate.files.description import Description, Field, Spelling, field_for
 from fastdatax.migrate.side import Side
 from fastdatax.migrate.tables import Index, Table, TableColumn
@@ -39,17 +39,13 @@ def with_zero_dates_as_null(source: Side, tables: Sequence[Table], left_out: lis
     """Files hold NULL for MySQL's zero dates, so a column that has one must take NULL."""
     if source.dialect != "mysql" or not isinstance(source, Database):
         return tables
-    searches = [Search(table, _doubtful_dates(table), ()) for table in tables]
+    searches = [Search(table, doubtful_dates(table), ()) for table in tables]
     loosened = []
     for table, findings in zip(tables, survey(source, searches, "files"), strict=True):
         names = sorted(findings.with_zero_dates)
         left_out += (f"NOT NULL of column {name} in {table.label} (it has zero dates)" for name in names)
         loosened.append(with_columns(table, {name: {"nullable": True} for name in names}))
     return loosened
-
-
-def _doubtful_dates(table: Table) -> list[str]:
-    return [each.name for each in table.columns if not each.nullable and may_hold_zero_dates(table, each)]
 
 
 def description_of(table: Table, spelling: Spelling) -> Description:

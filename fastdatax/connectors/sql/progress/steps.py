@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from fastdatax.connectors.progress import Steps
 from fastdatax.connectors.sql.dialect import Dialect
 from fastdatax.connectors.sql.progress.store import taken_over
-from fastdatax.connectors.sql.text import outer_words, split_at
+from fastdatax.connectors.sql.text import statement_words
 from fastdatax.errors import ConfigError, WriteError
 
 _DONE, _BEGUN, _FAILED = "done", "begun", "failed"
@@ -23,17 +23,17 @@ _REPEATABLE = {
 
 def run_once(statements: Sequence[str], database: Dialect, run: Callable[[str], None], steps: Steps) -> None:
     # No record can go between the statements of a script that has transactions or locks of its own.
-    is_whole = any(words[0] in _CONTROLS for words in _parts(statements))
+    is_whole = any(words[0] in _CONTROLS for words in statement_words(statements))
     units = [statements] if is_whole else [[sql] for sql in statements]
     left = [
         (item, unit)
         for number, unit in enumerate(units)
         if steps.earlier.get(item := f"{steps.prefix}{number}") != _DONE
     ]
-    if all(all(map(_is_setting, _parts(unit))) for _, unit in left) and len(left) < len(units):
+    if all(all(map(_is_setting, statement_words(unit))) for _, unit in left) and len(left) < len(units):
         return
     for item, unit in left:
-        parts = _parts(unit)
+        parts = statement_words(unit)
         if all(map(_is_setting, parts)):  # never recorded, since each new connection needs it
             _run_all(unit, database, run)
         elif not is_whole and all(_is_atomic(words, steps.store.has_atomic_ddl) for words in parts):
@@ -78,10 +78,6 @@ def _check_not_begun(sql: str, item: str, steps: Steps) -> None:
             f"Look at the target. To go on after it, run there: UPDATE {pen.table} SET detail = '{_DONE}' "
             f"WHERE job = '{pen.job}' AND item = '{item}'. To have it run again, set '{_FAILED}' instead.",
         )
-
-
-def _parts(statements: Sequence[str]) -> list[list[str]]:
-    return list(filter(None, (outer_words(part) for sql in statements for part in split_at(";", sql))))
 
 
 def _is_setting(words: list[str]) -> bool:

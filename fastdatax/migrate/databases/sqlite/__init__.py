@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from fastdatax.connectors.sql.dialect import Dialect, Login
-from fastdatax.connectors.sqlite.connection import connect, quote_name
+from fastdatax.connectors.sqlite.connection import connect, quote_name, text_literal
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
 from fastdatax.connectors.sqlite.url import parse_url
 from fastdatax.errors import ConfigError
@@ -42,7 +42,7 @@ class SqliteSide(Database):
         return quote_name(name)
 
     def literal(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+        return text_literal(text)
 
     @property
     def table_rules(self) -> NameRules:
