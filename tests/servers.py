@@ -43,7 +43,7 @@ class BaseServer:
         return f"jdbc:{self.scheme}://{host}:{self.port}/{database}" + (f"?{query}" if query else "")
 
 
-class BaseDatabase:
+class Database:
     def __init__(self, server, name, connection):
         self.server = server
         self.name = name
@@ -51,6 +51,17 @@ class BaseDatabase:
 
     def close(self):
         self.connection.close()
+
+    def execute(self, sql, rows=None):
+        """Runs statements separated by semicolons, or one with %s placeholders for each of `rows`."""
+        if rows is None:
+            self.connection.run(sql)
+        else:
+            with self.connection.cursor() as cursor:
+                cursor.executemany(sql, rows)
+
+    def rows(self, sql):
+        return self.connection.run(sql)
 
     def url(self, **options):
         return self.server.url(self.name, **options)

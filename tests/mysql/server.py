@@ -20,8 +20,8 @@ from fastdatax.connectors.mysql.url import parse_url
 from tests.servers import (
     PASSWORD,
     USER,
-    BaseDatabase,
     BaseServer,
+    Database,
     free_port,
     make_certificate,
     run_program,
@@ -49,19 +49,6 @@ class Server(BaseServer):
         finally:
             with self.connect() as admin:
                 admin.run(f"DROP DATABASE {name}")
-
-
-class Database(BaseDatabase):
-    def execute(self, sql, rows=None):
-        """Runs statements separated by semicolons, or one with %s placeholders for each of `rows`."""
-        if rows is None:
-            self.connection.run(sql)
-        else:
-            with self.connection.cursor() as cursor:
-                cursor.executemany(sql, rows)
-
-    def rows(self, sql):
-        return self.connection.run(sql)
 
 
 def _server_program():

@@ -1,4 +1,3 @@
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -8,20 +7,11 @@ import pytest
 from fastdatax.errors import ConfigError, ConnectError, ReadError
 from tests.faults.proxy import Proxy
 from tests.jobs import connector, job, printed
+from tests.postgresql.writing import plain_account
 from tests.sql.reading import planned, rows
 
 # Far more than the sockets' buffers hold.
 LARGE = "SELECT pg_backend_pid(), repeat('x', 5000) FROM generate_series(1, 20000)"
-
-
-@contextmanager
-def plain_account(postgresql):
-    name = f"{postgresql.name}_user"
-    postgresql.execute(f"CREATE ROLE {name} LOGIN PASSWORD 'pw'; GRANT SELECT ON t TO {name}")
-    try:
-        yield {"username": name, "password": "pw"}
-    finally:
-        postgresql.execute(f"DROP OWNED BY {name}; DROP ROLE {name}")
 
 
 def test_views_partitions_and_quoted_names(postgresql):
@@ -81,13 +71,14 @@ def test_row_security_hides_rows_only_on_request(postgresql):
         "CREATE POLICY p ON t USING (n = 2)"
     )
     with plain_account(postgresql) as login:
+        postgresql.execute(f"GRANT SELECT ON t TO {login['username']}")
         with pytest.raises(ConfigError, match="BYPASSRLS"), planned(postgresql.reader("t", **login)):
             pass
         assert rows(postgresql.reader("t", session=["SET row_security = on"], **login)) == [(2,)]
 
 
 def test_a_missing_privilege_is_found_while_planning(postgresql):
-    postgresql.execute("CREATE TABLE t (n int); CREATE TABLE secret (n int)")
+    postgresql.execute("CREATE TABLE secret (n int)")
     with plain_account(postgresql) as login:
         reader = postgresql.reader(querySql="TABLE secret", **login)
         with pytest.raises(ConfigError, match="Grant"), planned(reader):
@@ -122,7 +113,7 @@ def test_a_cut_connection_fails_the_read(postgresql, sslmode):
 
 
 def test_column_grants_are_enough(postgresql):
-    postgresql.execute("CREATE TABLE t (n int); CREATE TABLE u AS SELECT 1 AS shown, 2 AS secret")
+    postgresql.execute("CREATE TABLE u AS SELECT 1 AS shown, 2 AS secret")
     with plain_account(postgresql) as login:
         postgresql.execute(f"GRANT SELECT (shown) ON u TO {login['username']}")
         assert rows(postgresql.reader("u", column=["shown"], **login)) == [(1,)]
