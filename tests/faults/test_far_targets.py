@@ -15,7 +15,7 @@ def statements(database):
     return database.rows("SELECT COUNT(DISTINCT xmin::text) FROM t")[0][0]
 
 
-@pytest.mark.parametrize(("engine", "most_statements"), [("mysql", 90), ("postgresql", 5)])
+@pytest.mark.parametrize(("engine", "most_statements"), [("mysql", 150), ("postgresql", 5)])
 def test_rows_arrive_in_few_statements(request, cli, postgresql, engine, most_statements):
     target = request.getfixturevalue(engine)
     postgresql.execute(
@@ -32,3 +32,42 @@ def test_rows_arrive_in_few_statements(request, cli, postgresql, engine, most_st
         target.execute("DELETE FROM t WHERE id <> 777")
         assert cli.run(copying).status == 0
     assert list(target.rows("SELECT * FROM t ORDER BY id")) == postgresql.rows("SELECT * FROM s ORDER BY id")
+
+
+def far_job(cli, mysql, watch, rows="seq, MD5(seq)", columns=COLUMNS, **writing):
+    mysql.execute(f"CREATE TABLE s {COLUMNS}; INSERT INTO s SELECT {rows} FROM seq_1_to_{ROWS}")
+    mysql.execute(f"CREATE TABLE t {columns}; INSERT INTO t VALUES (50000, 'old')")
+    with slow_link(mysql.server, 0.006, watch) as port:
+        writer = mysql.writer(
+            "t", url=mysql.url(useSSL="false").replace(f":{mysql.server.port}/", f":{port}/"), **writing
+        )
+        return cli.run(job(mysql.reader("s"), writer, errorLimit={"record": 3})).succeeded()
+
+
+def test_pipelined_statements_count_the_rows_that_they_ignore(cli, mysql):
+    seen = []
+    run = far_job(cli, mysql, lambda: lambda _, data: seen.append(data), writeMode="insert ignore")
+    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS, ROWS - 1)]
+    assert run.report["tallies"]["rows_ignored"] == 1
+    assert b"fastdatax_pipeline" in b"".join(seen)
+
+
+def test_a_refused_or_changed_row_among_pipelined_ones_is_rejected_alone(cli, mysql):
+    rows = "seq, CASE seq WHEN 20000 THEN REPEAT('x', 41) WHEN 30000 THEN RPAD('x', 41) ELSE MD5(seq) END"
+    run = far_job(cli, mysql, lambda: lambda *_: None, rows, "(id int PRIMARY KEY, note varchar(40))")
+    assert sorted(row["values"][0] for row in run.rejected) == [20000, 30000, 50000]
+    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS - 2, ROWS - 3)]
+
+
+@pytest.mark.parametrize("fatal", [b"SAVEPOINT s", b"fastdatax_pipeline"])
+def test_a_proxy_that_hangs_up_on_pipelining_gets_one_statement_at_a_time(cli, mysql, fatal):
+    ended = []
+
+    def see(is_reply, data):
+        if fatal in data or (b"fastdatax_pipeline" in data and ended):
+            ended.append(data)
+            raise OSError
+
+    run = far_job(cli, mysql, lambda: see)
+    assert (len(ended), len(run.rejected)) == (1, 1)
+    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS, ROWS - 1)]

@@ -4,12 +4,13 @@ from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.mysql import writer_parameters
 from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.mysql.pipelining import takes_pipelining
 from fastdatax.connectors.mysql.progress import Store
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.connectors.mysql.wire import Wire
 from fastdatax.connectors.mysql.writer_plan import plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
-from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.dialect import Login, is_far
 from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteSettings
 
 
@@ -29,8 +30,8 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
     def accept(self, source: Column, target: Column) -> Column:
         return writer_parameters.accept(source, target, self.context.formats)
 
-    def table_settings(self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]) -> None:
-        """Has the server check the statement and its privileges. Each Task plans for its own session."""
+    def table_settings(self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]) -> bool:
+        """Whether to pipeline. The server checks the statement here, and each Task plans its own."""
         settings = WriteSettings(columns, self.mode, None, self.options.empty_as_null, self.task_settings())
         with database.translating_errors():
             session = self.connections.ask_once(target.login, _session)
@@ -38,6 +39,7 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
             Wire(database.connection).check(plan.sql(1))
         if not target.facts.transactional:
             self._warn_of_speed(target)
+        return all(self.connections.ask_once(target.login, ask) for ask in (is_far, takes_pipelining))
 
     def task_settings(self) -> ColumnFormats:
         return self.context.formats

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 import pyarrow as pa
 import pymysql
@@ -13,20 +14,23 @@ from pymysql.constants import COMMAND, ER
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.kernels import row_values
-from fastdatax.connectors.mysql.connection import Connection, describe, ended, error_code, is_lost
+from fastdatax.connectors.mysql.connection import Connection, describe, ended, error_code, is_lost, quote
 from fastdatax.connectors.mysql.dialect import open_connection
+from fastdatax.connectors.mysql.pipelining import Command, run_all
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
 from fastdatax.connectors.mysql.writer_arrays import BoundArrays
 from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classify, first_change
 from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
 from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
+from fastdatax.connectors.sql.duplicates import Keys, key_query
 from fastdatax.connectors.sql.loader import (
     BadRowError,
     InexactRowsError,
     LostConnectionError,
     SkippedRowsError,
 )
+from fastdatax.connectors.sql.text import name_parts
 from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
 from fastdatax.errors import ConnectError, WriteError
 from fastdatax.native.mysql_encoder import RowEncoder
@@ -34,15 +38,25 @@ from fastdatax.native.mysql_encoder import RowEncoder
 _STATEMENT_CELLS = 16384
 _FAR_STATEMENT_CELLS = 65535  # the protocol's limit
 _FIRST_ROWS = 32
+_MOST_SKIPPED = 32  # then the loader may know a faster way
 _STATEMENT_BYTES = 1 << 20  # unless one row is larger
+
+_Sent = tuple[int, dict[int, str], int]  # the rows tried, why some were refused, and how many IGNORE left out
 
 
 class MysqlSink:
     """A `ServerSink`. Statements come in powers of two of rows, so a dozen at most are ever prepared."""
 
     def __init__(
-        self, target: Target, settings: WriteSettings, context: TaskContext, previous: MysqlSink | None = None
+        self,
+        target: Target,
+        settings: WriteSettings,
+        context: TaskContext,
+        pipelines: bool,
+        previous: MysqlSink | None,
     ) -> None:
+        self._pipelines = pipelines
+        self._expects_trouble = False
         self._target = target
         self._settings = settings
         self._context = context
@@ -61,7 +75,9 @@ class MysqlSink:
         self._context.switch(Activity.WRITING)
         if faults:
             raise InexactRowsError(faults)
-        skipped, ignored = self._send(rows.num_rows)
+        tried, skipped, ignored = self._send_at_once(rows.num_rows) or self._send(rows.num_rows)
+        if tried < rows.num_rows and self._encoder.zero_dates:
+            self._encode(rows.slice(0, tried))
         zero_dates = self._encoder.zero_dates
         for row in skipped if zero_dates else ():
             self._encode(rows.slice(row, 1))
@@ -70,11 +86,17 @@ class MysqlSink:
             if number:
                 self._tallies[event] = self._tallies.get(event, 0) + number
         if skipped:
-            raise SkippedRowsError(skipped)
+            raise SkippedRowsError(skipped, tried)
 
     def record(self, sql: str) -> int:
         with self._translating_errors():
             return self._query(sql).affected_rows
+
+    def stored_keys(self, column: str, wanted: Keys) -> list[str]:
+        table = ".".join(map(quote, name_parts(self._target.table)))
+        sql = key_query(table, quote(column), wanted, self._connection.escape)
+        with self._translating_errors():
+            return [str(key) for (key,) in self._connection.run(sql)]
 
     def commit(self) -> None:
         if self._facts.transactional:
@@ -143,7 +165,8 @@ class MysqlSink:
         self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
         self._packet_bytes = session.max_allowed_packet - 1
         rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
-        cells = _FAR_STATEMENT_CELLS if self._settings.is_far else _STATEMENT_CELLS
+        self._pipelines &= self._undoes_statements
+        cells = _FAR_STATEMENT_CELLS if self._settings.is_far and not self._pipelines else _STATEMENT_CELLS
         self._most_rows = max(min(cells // len(plan.bindings), rows_in_sql), 1)
 
     def _encode(self, rows: pa.RecordBatch) -> dict[int, str]:
@@ -155,16 +178,47 @@ class MysqlSink:
             reasons[row] = f"Column {name}, {self._facts.declarations[name].type[:40]}, {fault}"
         return reasons | misfits
 
-    def _send(self, total: int) -> tuple[dict[int, str], int]:
-        """Runs the encoded rows. Returns why some were refused, and how many INSERT IGNORE left out."""
+    def _send_at_once(self, total: int) -> _Sent | None:
+        """Leaves nothing behind unless the server has no word to say about any row."""
+        if not self._pipelines or self._expects_trouble or total == 1:
+            return None
+        runs, start = [], 0
+        while start < total:
+            runs.append((start, count := self._run_length(start, total - start)))
+            start += count
+        sizes = {count for _, count in runs}
+        is_ignoring = self._settings.mode is WriteMode.IGNORE
+        with self._translating_errors():
+            for count in sizes - self._statements.keys():
+                self._prepare(count)
+            if not sizes <= self._statements.keys():  # the server has no room for them all
+                return None
+            savepoint = COMMAND.COM_QUERY, [b"SAVEPOINT fastdatax_pipeline"]
+            replies = run_all(self._wire, chain([savepoint], (self._command(*run) for run in runs)))
+        failures = [self._translated(reply) for reply in replies if not isinstance(reply, Ok)]
+        for failure in failures:
+            if not isinstance(failure, BadRowError):
+                raise failure
+        oks = [reply for reply in replies if isinstance(reply, Ok)]
+        if failures or (not is_ignoring and any(ok.warning_count for ok in oks)):
+            self._roll_back("ROLLBACK TO SAVEPOINT fastdatax_pipeline")
+            return None
+        return total, {}, total - sum(ok.affected_rows for ok in oks) if is_ignoring else 0
+
+    def _send(self, total: int) -> _Sent:
+        """Runs the encoded rows, one statement at a time."""
+        self._expects_trouble = False
         skipped: dict[int, str] = {}
         start = ignored = 0
         most = total
-        while start < total:
+        while start < total and len(skipped) < _MOST_SKIPPED:
             count = self._run_length(start, most)
             try:
-                ok = self._execute(start, count)
+                command, parts = self._command(start, count)
+                self._wire.send(command, *parts)
+                ok = self._wire.read_ok()
             except pymysql.Error as error:
+                self._expects_trouble = True
                 failure = self._translated(error, start)
                 if not (self._undoes_statements and isinstance(failure, BadRowError)):
                     raise failure from None
@@ -176,11 +230,12 @@ class MysqlSink:
             if self._settings.mode is WriteMode.IGNORE:
                 ignored += count - ok.affected_rows
             elif ok.warning_count:
+                self._expects_trouble = True
                 with self._translating_errors():
                     self._check_warnings(ok, start, count, alone=total == 1)
             start += count
             most = min(most * 2, total)
-        return skipped, ignored
+        return start, skipped, ignored
 
     def _run_length(self, start: int, most: int) -> int:
         fitting = self._encoder.rows_within(start, min(_STATEMENT_BYTES, self._packet_bytes))
@@ -193,11 +248,10 @@ class MysqlSink:
         worthwhile = most if self._settings.is_far else max((self._rows_sent + fitting) // 16, _FIRST_ROWS)
         return 1 << (max(min(fitting, most, self._most_rows, worthwhile), 1).bit_length() - 1)
 
-    def _execute(self, start: int, count: int) -> Ok:
+    def _command(self, start: int, count: int) -> Command:
         statement = self._statements.get(count) or self._prepare(count)
-        self._wire.send(COMMAND.COM_STMT_EXECUTE, *self._encoder.payload(statement.id, start, count))
         self._rows_sent += count
-        return self._wire.read_ok()
+        return COMMAND.COM_STMT_EXECUTE, self._encoder.payload(statement.id, start, count)
 
     def _prepare(self, count: int) -> Statement:
         try:

@@ -1,6 +1,6 @@
 """mysqlwriter's Task."""
 
-from functools import partial
+from collections.abc import Callable
 
 from fastdatax.connectors.mysql.writer_sink import MysqlSink
 from fastdatax.connectors.sql.writer_job import WriteWork
@@ -8,8 +8,17 @@ from fastdatax.connectors.sql.writer_task import ReconnectingSink, SqlWriterTask
 
 
 class MysqlWriterTask(SqlWriterTask):
+    finds_keys = True
+
     def open_sink(self, work: WriteWork) -> TableSink:
-        return ReconnectingSink(lambda: MysqlSink(work.target, self.settings, self.context))
+        return ReconnectingSink(self._connecting(work))
 
     def next_sink(self, previous: ReconnectingSink[MysqlSink], work: WriteWork) -> TableSink | None:
-        return previous.followed_by(partial(MysqlSink, work.target, self.settings, self.context))
+        return previous.followed_by(self._connecting(work))
+
+    def _connecting(self, work: WriteWork) -> Callable[..., MysqlSink]:
+        # Only the first connection pipelines, in case that is what ends it.
+        pipelines = iter([work.extra])
+        return lambda previous=None: MysqlSink(
+            work.target, self.settings, self.context, next(pipelines, False), previous
+        )

@@ -201,6 +201,11 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def text_literal(text: str) -> str:
+    """Has no type, so it is read as the column's. The E form does not depend on any setting."""
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
 def zone_setting(java_name: str) -> str:
     zone = java_time.time_zone(java_name)
     if isinstance(zone, str):

@@ -2,8 +2,8 @@
 
 from hashlib import sha256
 
+from fastdatax.connectors.postgresql.connection import text_literal
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect
-from fastdatax.connectors.postgresql.splitting import text_literal
 from fastdatax.connectors.sql.progress.store import SqlStore
 
 _END_HOLDERS = """

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastdatax.connectors.contract import Readers
 from fastdatax.connectors.postgresql import positions, snapshot
-from fastdatax.connectors.postgresql.connection import quote
+from fastdatax.connectors.postgresql.connection import quote, text_literal
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect, PostgresqlFacts
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.query import Query, select
@@ -158,11 +158,6 @@ def _estimate(database: PostgresqlDialect, sql: str) -> int:
 
 def _scans(database: PostgresqlDialect, sql: str, *node_types: str) -> bool:
     return any(node["Node Type"] in node_types for node in snapshot.plan_nodes(database.query, sql))
-
-
-def text_literal(text: str) -> str:
-    """Has no type, so it is read as the column's. The E form does not depend on any setting."""
-    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 def _key_parts(database: PostgresqlDialect, query: Query) -> dict[int, KeyPart]:

@@ -17,6 +17,7 @@ MODES = 'Use "insert", "insert ignore", or "update (k1,k2)" with the columns of 
 
 
 class LoadPlan(Struct, frozen=True):
+    table: str  # as SQL
     fields: tuple[Field, ...]
     declared: tuple[str, ...]  # each column's type, for messages
     copy: str  # empty if the rows need `insert`
@@ -91,6 +92,7 @@ def plan_load(
     can_thin = mode is WriteMode.UPDATE and not is_watched
     as_copy = takes_copy(catalog, mode) and not any(field.needs_statement for field in fields)
     return LoadPlan(
+        table,
         fields,
         tuple(catalog.declarations[name].declared for name in names),
         f"COPY {table} {listed} FROM STDIN (FORMAT binary)" if as_copy else "",

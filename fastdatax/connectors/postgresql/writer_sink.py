@@ -18,12 +18,13 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.kernels import row_values
-from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost
+from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost, quote, text_literal
 from fastdatax.connectors.postgresql.dialect import open_connection
 from fastdatax.connectors.postgresql.libpq import send_copy_data
 from fastdatax.connectors.postgresql.writer_durability import ServerLife, settle
 from fastdatax.connectors.postgresql.writer_errors import REPEATED_KEY, classify
 from fastdatax.connectors.postgresql.writer_job import TableSettings
+from fastdatax.connectors.sql.duplicates import Keys, key_query
 from fastdatax.connectors.sql.loader import InexactRowsError, LostConnectionError
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
@@ -75,6 +76,11 @@ class PostgresqlSink:
     def record(self, sql: str) -> int:
         with self._translating_errors():
             return self._send(sql).command_tuples or 0
+
+    def stored_keys(self, column: str, wanted: Keys) -> list[str]:
+        with self._translating_errors():
+            found = self._send(key_query(self._plan.table, quote(column), wanted, text_literal))
+        return [(found.get_value(row, 0) or b"").decode() for row in range(found.ntuples)]
 
     def commit(self) -> None:
         if self._is_idle:

@@ -8,6 +8,8 @@ from fastdatax.connectors.sql.writer_task import ReconnectingSink, SqlWriterTask
 
 
 class PostgresqlWriterTask(SqlWriterTask):
+    finds_keys = True
+
     def open_sink(self, work: WriteWork) -> TableSink:
         return ReconnectingSink(lambda: PostgresqlSink(work, self.settings, self.context))
 

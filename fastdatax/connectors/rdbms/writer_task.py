@@ -68,7 +68,7 @@ class PlainSink:
         self._pending = [row for at, row in enumerate(zip(*columns, strict=True)) if at not in misfits]
         self._context.switch(Activity.WRITING)
         if misfits:
-            raise SkippedRowsError(misfits)
+            raise SkippedRowsError(misfits, rows.num_rows)
 
     def commit(self) -> None:
         rows, self._pending = self._pending, ()

@@ -1,5 +1,6 @@
 """Loads batches in transactions, replays those that the target rolls back, and isolates bad rows."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Protocol
@@ -18,6 +19,8 @@ _LARGE_PIECE = 512  # below this many rows, round trips cost more than the rows
 
 # Adds to the open transaction that it holds these of a batch's rows, less so many rejects.
 Record = Callable[[range, int], None]
+# Starts a transaction with these rows and says why some were rejected. It gives up after so many.
+InsertGoodRows = Callable[[pa.RecordBatch, float], dict[int, str]]
 
 
 class BadRowError(Exception):
@@ -46,14 +49,15 @@ class InexactRowsError(Exception):
 
 
 class SkippedRowsError(Exception):
-    """The target refused these rows and kept nothing of them. All the others are in the transaction.
+    """The target refused these rows and kept nothing of them. The rest of those `tried` are in.
 
     Only a target that undoes a failed statement by itself can say so, and it saves sending rows again.
     """
 
-    def __init__(self, reasons: Mapping[int, str]) -> None:
+    def __init__(self, reasons: Mapping[int, str], tried: int) -> None:
         super().__init__(reasons)
         self.reasons = reasons
+        self.tried = tried
 
 
 class LostConnectionError(RetryableError):
@@ -92,7 +96,10 @@ class Loader:
         transactional: bool = True,
         batch_size: int | None = None,
         rejected_values: Callable[[pa.RecordBatch, int], Sequence[object]] = row_values,
+        screen: Callable[[pa.RecordBatch, InsertGoodRows], dict[int, str]] | None = None,
     ) -> None:
+        """A `screen` may know of rejects without sending them."""
+        self._screen = screen or (lambda rows, insert: insert(rows, math.inf))
         self._sink = sink
         self._context = context
         self._transactional = transactional
@@ -115,7 +122,9 @@ class Loader:
     def _load_transaction(self, batch: pa.RecordBatch, piece: range, record: Record | None) -> None:
         rows = batch.slice(piece.start, len(piece))
         try:
-            rejects = self._commit_with_replays(piece, lambda: self._insert_good_rows(rows), record)
+            rejects = self._commit_with_replays(
+                piece, lambda: self._screen(rows, self._insert_good_rows), record
+            )
         except BadRowError as error:
             # No savepoint can isolate an error that ends the transaction, so smaller transactions do.
             self._sink.rollback()
@@ -169,12 +178,12 @@ class Loader:
         self._context.committed(count)
         self._context.tally(IN_DOUBT, -count)
 
-    def _insert_good_rows(self, rows: pa.RecordBatch) -> dict[int, str]:
+    def _insert_good_rows(self, rows: pa.RecordBatch, enough_rejects: float) -> dict[int, str]:
         rejects: dict[int, str] = {}
         whole = range(rows.num_rows)
         pending = [whole]
         at_savepoint = False
-        while pending:
+        while pending and len(rejects) < enough_rejects:
             piece = pending.pop()
             if len(piece) > 1 and piece.start - 1 in rejects and piece.start - 2 in rejects:
                 # In a run of bad rows, any larger piece would only fail too.
@@ -188,6 +197,7 @@ class Loader:
                 continue
             except SkippedRowsError as error:
                 rejects.update((piece[row], reason) for row, reason in error.reasons.items())
+                pending += filter(None, reversed(_halves(piece[error.tried :])))
                 continue
             except InexactRowsError as error:
                 rejects.update((piece[row], reason) for row, reason in error.reasons.items())

@@ -14,10 +14,11 @@ from msgspec import structs
 from fastdatax.connectors.contract import TaskContext, WriterTask
 from fastdatax.connectors.progress import END, Mark, MarkedWork
 from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.duplicates import DuplicateScreen, Keys, KeySink
 from fastdatax.connectors.sql.loader import Loader, LostConnectionError, Sink
 from fastdatax.connectors.sql.progress.marking import RecordingSink, write_mark
 from fastdatax.connectors.sql.retries import Retries
-from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.stretches import Stretch, label_of
 from fastdatax.errors import ConnectError
 
@@ -54,11 +55,14 @@ T = TypeVar("T")
 class SqlWriterTask(WriterTask):
     """Each table gets a sink of its own. An entry's first may go on in the session of the entry before."""
 
+    finds_keys = False  # its sinks are `KeySink`s
+
     def __init__(self, settings: WriteSettings, context: TaskContext) -> None:
         self.settings = settings
         self.context = context
         self._work: WriteWork | None = None
         self._sink: TableSink | None = None
+        self._screen: DuplicateScreen | None = None
         self._inherited_login: Login | None = None
 
     @abstractmethod
@@ -117,6 +121,8 @@ class SqlWriterTask(WriterTask):
             if sink is None:
                 self.close()
             self._sink = sink or self.open_sink(work)
+            if self.finds_keys and self.settings.mode is WriteMode.INSERT:
+                self._screen = DuplicateScreen(cast(KeySink, self._sink), work.target)
         self._work = work
         return Loader(
             self._sink,
@@ -124,6 +130,7 @@ class SqlWriterTask(WriterTask):
             transactional=work.target.facts.transactional,
             batch_size=self.settings.batch_size,
             rejected_values=self._sink.rejected_values,
+            screen=self._screen.insert if self._screen else None,
         )
 
     def close(self) -> None:
@@ -181,6 +188,10 @@ class ReconnectingSink(Generic[S]):
     def record(self, sql: str) -> int:
         self._begin()
         return self._in_transaction(cast(RecordingSink, self._sink).record, sql)
+
+    def stored_keys(self, column: str, wanted: Keys) -> list[str]:
+        self._begin()
+        return self._in_transaction(cast(KeySink, self._sink).stored_keys, column, wanted)
 
     def commit(self) -> None:
         if self._idle_since is not None:
