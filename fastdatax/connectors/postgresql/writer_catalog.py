@@ -1,8 +1,12 @@
 """What the writer must know of a table, beyond the facts that readers need too."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fastdatax.connectors.postgresql.connection import Connection
+
+_HEADER = 4  # which a length's modifier includes
+_FIRST_USER_OID = 16384
+CONTAINER_RECEIVERS = ("array_recv", "range_recv", "multirange_recv")
 
 # Follows each domain down to its base type. An omitted column needs a value from somewhere.
 _DECLARATIONS = """
@@ -17,6 +21,23 @@ WITH RECURSIVE chain AS (
 SELECT attname, declared, type, pg_catalog.format_type(type, -1), modifier,
   (SELECT proname FROM pg_catalog.pg_proc p WHERE p.oid = typreceive), required AND NOT filled
 FROM chain JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype <> 'd'
+"""
+# The way to each built-in type inside a type. Before version 14, pg_range has no rngmultitypid.
+_LEAVES = """
+WITH RECURSIVE nested (type, path) AS (
+  SELECT $1::oid, ARRAY[]::text[]
+  UNION ALL
+  SELECT inside.type, path || step FROM nested JOIN pg_catalog.pg_type t ON t.oid = nested.type, LATERAL (
+    SELECT typbasetype, ARRAY[]::text[] WHERE typtype = 'd'
+    UNION ALL SELECT typelem, ARRAY['element'] WHERE typinput = 'pg_catalog.array_in'::regproc
+    UNION ALL SELECT rngsubtype, ARRAY['bound'] FROM pg_catalog.pg_range WHERE rngtypid = t.oid
+    UNION ALL SELECT rngtypid, ARRAY['range'] FROM pg_catalog.pg_range r
+      WHERE typtype = 'm' AND pg_catalog.to_jsonb(r) ->> 'rngmultitypid' = t.oid::text
+    UNION ALL SELECT atttypid, ARRAY[(row_number() OVER (ORDER BY attnum) - 1)::text]
+      FROM pg_catalog.pg_attribute WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped
+  ) inside (type, step))
+SELECT typname::text, path FROM nested JOIN pg_catalog.pg_type t ON t.oid = type
+WHERE typtype = 'b' AND typelem = 0 AND typnamespace = 'pg_catalog'::regnamespace ORDER BY path
 """
 _BEHAVIOUR = """
 WITH RECURSIVE members AS (
@@ -43,6 +64,15 @@ WHERE adrelid = $1::oid AND NOT pg_catalog.has_sequence_privilege(seqrelid, 'USA
 """
 
 
+class Leaf(Struct, frozen=True):
+    """A plain type inside a container."""
+
+    type: str
+    # From the outside in: an array's "element", a multirange's "range", a range's "bound", or the position
+    # of a composite's field, from "0".
+    path: tuple[str, ...]
+
+
 class Declaration(Struct, frozen=True):
     """A column's type. All but `declared` describe the base type of a domain."""
 
@@ -52,6 +82,12 @@ class Declaration(Struct, frozen=True):
     modifier: int
     receive: str | None  # the function that reads its binary form
     needs_value: bool
+    leaves: tuple[Leaf, ...] = ()  # if it is a container that is not built in
+
+    @property
+    def length(self) -> int:
+        """Of a character type, or 0 for no limit."""
+        return max(self.modifier - _HEADER, 0)
 
 
 class UniqueKey(Struct, frozen=True):
@@ -77,10 +113,18 @@ class Catalog(Struct, frozen=True):
 
 def read_catalog(connection: Connection, oid: int, is_view: bool) -> Catalog:
     table = str(oid)
+    columns = connection.look_up(_DECLARATIONS, table)
     return Catalog(
-        {name: Declaration(*rest) for name, *rest in connection.look_up(_DECLARATIONS, table)},
+        {name: _with_leaves(connection, Declaration(*rest)) for name, *rest in columns},
         tuple(UniqueKey(tuple(names), *rest) for names, *rest in connection.look_up(_KEYS, table)),
         dict(connection.look_up(_FORBIDDEN_SEQUENCES, table)),
         is_view,
         *connection.look_up(_BEHAVIOUR, table, str(is_view))[0],
     )
+
+
+def _with_leaves(connection: Connection, declaration: Declaration) -> Declaration:
+    if declaration.oid < _FIRST_USER_OID or declaration.receive not in ("record_recv", *CONTAINER_RECEIVERS):
+        return declaration
+    rows = connection.run(_LEAVES, str(declaration.oid))
+    return structs.replace(declaration, leaves=tuple(Leaf(name, tuple(path)) for name, path in rows))

@@ -6,12 +6,11 @@ from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.rules import TIMES, best_form, refusal
 from fastdatax.connectors.postgresql.types import BIT_STRINGS, DIALECT, time_element
-from fastdatax.connectors.postgresql.writer_catalog import Declaration
+from fastdatax.connectors.postgresql.writer_catalog import CONTAINER_RECEIVERS, Declaration
+from fastdatax.connectors.postgresql.writer_losses import Loss, find_losses, is_bounded_array
 
-_TEXT = "\0"  # stands for a value in SQL, since no name can hold it
 _TEXT_OID = 25
 _NUMERIC_OID = 1700
-_HEADER = 4  # which a length's modifier includes
 _MOST_BITS = 64
 _MOST_BYTES = {"name": 63, "char": 1}
 
@@ -22,26 +21,9 @@ _NATIVE |= {"date", "time", "timestamp", "timestamptz"}
 _FROM_TEXT = {"json", "jsonb", "uuid"}
 # The binary form that these functions read is plain text.
 _TEXT_RECEIVERS = {"textrecv", "varcharrecv", "bpcharrecv", "namerecv", "enum_recv", "citextrecv"}
-_CONTAINER_RECEIVERS = {"array_recv", "range_recv", "multirange_recv"}
 _KEEPS_BITS = {*BIT_STRINGS, "text", "varchar", "bpchar", "name"}
 # Unlike elements, of which the second reads all of the first's text and adds nothing to it.
 _WIDER_TIMES = {("date", "timestamp"), ("time", "interval")}
-
-# What the input function of each element type would skip.
-_CLOCK = "[1-9]0?:[0-9]{2}|:(0[1-9]|[1-9])|:[0-9]{2}[.][0-9]*[1-9]"
-_DAY = "[0-9]{4}[-/][0-9]+[-/][0-9]"
-_OFFSET = ":[0-9]{2}([.][0-9]+)? ?([-+][0-9]|Z|UTC|GMT)"
-_SKIPPED_PARTS = {"date": _CLOCK, "time": f"{_DAY}|{_OFFSET}", "timetz": _DAY, "timestamp": _OFFSET}
-
-
-class Loss(Struct, frozen=True):
-    condition: str
-    what: str
-
-    def spoil(self, text: str) -> str:
-        """Plain SQL cannot raise an error, but a malformed value does, and the message quotes it."""
-        condition = self.condition.replace(_TEXT, text)
-        return f"CASE WHEN {condition} THEN '{self.what} in ' || {text} ELSE {text} END"
 
 
 class Field(Struct, frozen=True):
@@ -54,7 +36,7 @@ class Field(Struct, frozen=True):
     most_bytes: int = 0
     cast: str = ""  # a type, unless assignment alone will do
     needs_statement: bool = False  # COPY cannot take it
-    loss: Loss | None = None  # what `cast` would drop without a word
+    losses: tuple[Loss, ...] = ()  # what `cast` would drop without a word
 
 
 def source_form(
@@ -64,7 +46,7 @@ def source_form(
     is_same_type = source.dialect == DIALECT and source.native_type == target.native_type
     # A statement takes each column as an array, and there are no arrays of arrays.
     is_array = declaration.receive == "array_recv"
-    can_pass = not is_array or (as_copy and not _is_bounded_array(target, declaration))
+    can_pass = not is_array or (as_copy and not is_bounded_array(target, declaration))
     if is_same_type and can_pass and Kind.OPAQUE in source.other_kinds:
         return source.preferring(Kind.OPAQUE)
     if target.native_type in BIT_STRINGS:
@@ -95,7 +77,7 @@ def _misreads_time(source: Column, target: Column, declaration: Declaration) -> 
     if have and want:
         return have != want and (have, want) not in _WIDER_TIMES
     if have:
-        return "." in target.native_type and declaration.receive in _CONTAINER_RECEIVERS
+        return "." in target.native_type and declaration.receive in CONTAINER_RECEIVERS
     # A type that is not built in, or that differs between the source's tables, may hold any element.
     is_unknown = is_postgresql and ("." in source.native_type or not source.native_type)
     return bool(want) and (source.kind in TIMES or is_unknown)
@@ -127,12 +109,12 @@ def plan_field(source: Column, target: Column, declaration: Declaration) -> Fiel
         structs.replace(target, kind=Kind.TEXT, precision=0),
         "text",
         _TEXT_OID,
-        most_characters=max(modifier - _HEADER, 0) if has_length else 0,
+        most_characters=declaration.length if has_length else 0,
         most_bytes=_MOST_BYTES.get(name, 0),
         # A cast to the bare type only parses. The assignment then checks the length, where a cast would clip.
         cast="" if has_length or name == "text" else declaration.base,
         needs_statement=declaration.receive not in _TEXT_RECEIVERS,
-        loss=_loss(target, declaration),
+        losses=tuple(find_losses(target, declaration)),
     )
 
 
@@ -141,23 +123,3 @@ def _bit_length(source: Column, name: str, modifier: int) -> int:
     if modifier <= 0:
         return min(own or _MOST_BITS, _MOST_BITS)
     return min(modifier, own if own and name == "varbit" else _MOST_BITS, _MOST_BITS)
-
-
-def _is_bounded_array(target: Column, declaration: Declaration) -> bool:
-    return target.native_type == "_varchar" and declaration.modifier > _HEADER
-
-
-def _loss(target: Column, declaration: Declaration) -> Loss | None:
-    name = target.native_type
-    if _is_bounded_array(target, declaration) or name == "_name":
-        clipping = "name[]" if name == "_name" else f"varchar({declaration.modifier - _HEADER})[]"
-        return Loss(f"{_TEXT}::{clipping}::text[] <> {_TEXT}::text[]", "an element is too long")
-    if skipped := _SKIPPED_PARTS.get(time_element(name)):
-        return Loss(f"{_TEXT} ~ '{skipped}'", "the type has no room for a part")
-    if "." in name and declaration.receive in {"record_recv", *_CONTAINER_RECEIVERS}:
-        # A varchar(n) anywhere inside drops the trailing spaces that do not fit.
-        spaces = "pg_catalog.length(pg_catalog.regexp_replace({}, '[^ ]', '', 'g'))".format
-        stored = f"{_TEXT}::{declaration.base}::text"
-        fewer = f"{spaces(stored)} < {spaces(_TEXT)}"
-        return Loss(f"{_TEXT} ~ ' [[:punct:]]' AND {fewer}", "trailing spaces do not fit")
-    return None

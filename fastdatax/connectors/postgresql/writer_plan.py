@@ -7,6 +7,7 @@ from msgspec import Struct
 from fastdatax.connectors.postgresql.connection import quote
 from fastdatax.connectors.postgresql.writer_catalog import Catalog
 from fastdatax.connectors.postgresql.writer_fields import Field
+from fastdatax.connectors.postgresql.writer_losses import spoil
 from fastdatax.connectors.sql.dialect import find_column
 from fastdatax.connectors.sql.text import name_parts, split_at
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
@@ -108,8 +109,7 @@ def takes_copy(catalog: Catalog, mode: WriteMode) -> bool:
 
 
 def _value(name: str, field: Field) -> str:
-    if field.loss:
-        name = field.loss.spoil(name)
+    name = spoil(name, field.losses)
     return f"{name}::{field.cast}" if field.cast else name
 
 
