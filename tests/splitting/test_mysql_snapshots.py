@@ -1,8 +1,14 @@
 import json
-from contextlib import contextmanager
+import math
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
 
+import pymysql
 import pytest
 
+from fastdatax.connectors.contract import Intake
+from tests.conformance.harness import FakeTaskContext, make_job, make_task
 from tests.jobs import discard, job
 from tests.mysql.server import TEST_OPTIONS, throwaway_server
 from tests.splitting.bank import assert_whole, copy_job, open_accounts, transfers
@@ -45,6 +51,78 @@ def test_the_binary_log_proves_a_shared_snapshot(cli, logged):
         report = cli.run(copy_job(logged, **login)).succeeded().report
     assert (report["tasks"], report["consistent"], locks_taken(logged)) == (RANGES, True, before)
     assert_whole(logged)
+
+
+class TwoReaders:
+    """Each question goes to one and then the other, with a step in between."""
+
+    count = 2
+
+    def __init__(self, database, between=lambda: None):
+        reader = make_job("mysqlreader", database.reader("accounts", splitPk="id")["parameter"])
+        self.plan = reader.split(2, Intake(reader.init().columns))
+        self.tasks = [make_task("mysqlreader", self.plan, FakeTaskContext()) for _ in range(2)]
+        self.between = between
+
+    def ask(self, question, seconds=None):
+        first = question(self.tasks[0])
+        self.between()
+        return [first, question(self.tasks[1])]
+
+    def agree(self):
+        first, second = (
+            [batch.to_pydict() for batch in task.read(self.plan.slices[0].work)] for task in self.tasks
+        )
+        return first == second
+
+    def close(self):
+        for task in self.tasks:
+            task.close()
+
+
+def unlogged_commits(database, most=math.inf):
+    done = []
+
+    def commit(*_):
+        if len(done) < most:
+            done.append(database.execute("UPDATE accounts SET balance = balance + 1 WHERE id = 0"))
+
+    database.execute("SET sql_log_bin = 0")
+    return commit
+
+
+@contextmanager
+def long_statement(database):
+    def sleep():
+        with suppress(pymysql.Error):
+            other.run("DO SLEEP(60)")
+
+    with database.server.connect() as other:
+        thread = threading.Thread(target=sleep)
+        thread.start()
+        while not database.rows("SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'"):
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            database.execute(f"KILL QUERY {other.thread_id()}")
+            thread.join()
+
+
+@pytest.mark.parametrize(("commits", "is_shared"), [(3, True), (math.inf, False)])
+def test_a_commit_that_the_log_misses_cannot_fall_between_readers(logged, commits, is_shared):
+    with closing(TwoReaders(logged, unlogged_commits(logged, commits))) as readers:
+        assert readers.plan.align(readers) == is_shared
+        assert readers.agree() == is_shared
+
+
+def test_a_long_statement_is_no_obstacle_unless_it_could_be_a_commit(logged, monkeypatch):
+    with long_statement(logged):
+        with closing(TwoReaders(logged)) as readers:
+            assert readers.plan.align(readers)
+        monkeypatch.setattr("fastdatax.connectors.mysql.stillness.sleep", unlogged_commits(logged))
+        with closing(TwoReaders(logged)) as readers:
+            assert not readers.plan.align(readers)
 
 
 def test_without_proof_one_reader_feeds_all_writers(cli, mysql):

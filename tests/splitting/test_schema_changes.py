@@ -2,6 +2,7 @@
 
 from contextlib import closing, contextmanager
 
+import psycopg
 import pymysql
 import pytest
 
@@ -25,11 +26,15 @@ class OneReader:
 
 
 @contextmanager
-def on_snapshot(database, table, consistency="snapshot"):
+def on_snapshot(database, table, consistency="snapshot", target="", split_key="id"):
     """Yields a function that reads every range, and counts the rows."""
-    config = database.reader(table, splitPk="id")
+    config = database.reader(table, splitPk=split_key)
     reader = make_job(config["name"], config["parameter"], consistency)
-    plan = reader.split(2, Intake(reader.init().columns))
+    intake = Intake(reader.init().columns)
+    if target:
+        resource = f"{database.server.host}:{database.server.port}"
+        intake = Intake(intake.columns, tables=frozenset([target]), resources=frozenset([resource]))
+    plan = reader.split(2, intake)
     with closing(make_task(config["name"], plan, FakeTaskContext())) as task:
         assert plan.align(OneReader(task))
         yield lambda: sum(batch.num_rows for piece in plan.slices for batch in task.read(piece.work))
@@ -90,3 +95,49 @@ def test_a_partition_filled_after_the_snapshot_does_no_harm(postgresql):
     with on_snapshot(postgresql, "t") as read:
         postgresql.execute(f"INSERT INTO late VALUES (9000); {attach}")
         assert read() == ROWS
+
+
+def create_tables(database):
+    values = ", ".join(f"({number})" for number in range(ROWS))
+    for table in ("t", "u", "fresh"):
+        database.execute(f"CREATE TABLE {table} (id int PRIMARY KEY)")
+    database.execute(f"INSERT INTO t VALUES {values}; INSERT INTO u VALUES (1)")
+
+
+@pytest.mark.parametrize(("consistency", "split_key"), [("snapshot", ""), ("none", "id")])
+def test_a_mysql_source_that_is_the_target_cannot_be_swapped(mysql, consistency, split_key):
+    create_tables(mysql)
+    with on_snapshot(mysql, ["u", "t"], consistency, "t", split_key) as read:
+        mysql.execute("INSERT INTO t VALUES (-1); SET lock_wait_timeout = 0")
+        with pytest.raises(pymysql.OperationalError, match="Lock wait timeout"):
+            mysql.execute("RENAME TABLE t TO stale, fresh TO t")
+        assert read() == ROWS + 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "TRUNCATE t",
+        "ALTER TABLE t ALTER id TYPE int USING id + 1",
+        "ALTER TABLE t RENAME TO stale; ALTER TABLE fresh RENAME TO t",
+    ],
+)
+def test_a_postgresql_source_that_is_the_target_must_not_change(postgresql, change):
+    create_tables(postgresql)
+    with on_snapshot(postgresql, ["u", "t"], target="t", split_key="") as read:
+        postgresql.execute("INSERT INTO t VALUES (-1)")
+        assert read() == ROWS + 1
+    with on_snapshot(postgresql, ["u", "t"], target="t", split_key="") as read:
+        postgresql.execute(change)
+        with pytest.raises(ReadError, match="Table t changed while the job read it"):
+            read()
+
+
+def test_a_whole_table_beside_a_cut_one_is_guarded_too(postgresql):
+    create_tables(postgresql)
+    postgresql.execute("ANALYZE t, u")
+    with on_snapshot(postgresql, ["u", "t"], target="u") as read:
+        postgresql.execute("INSERT INTO u VALUES (2); SET lock_timeout = 1")
+        with pytest.raises(psycopg.errors.LockNotAvailable):
+            postgresql.execute("TRUNCATE u")
+        assert read() == ROWS + 1

@@ -50,8 +50,7 @@ class MysqlReaderTask(SqlReaderTask):
         self.connections = ReadConnections(_Link)
 
     def pin(self, login: Login) -> None:
-        if not self.connections.has_snapshot(login):
-            self._begin(login, with_position=False)
+        self._begin(login, with_position=False)
 
     def try_snapshot(self, login: Login, with_position: bool) -> snapshot.Moment | None:
         """None if that fails, since one reader may still do the job."""

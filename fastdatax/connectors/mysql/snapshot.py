@@ -13,16 +13,18 @@ from msgspec import Struct
 from fastdatax.connectors.contract import Readers
 from fastdatax.connectors.mysql.connection import Connection
 from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.mysql.stillness import lulls, next_transaction
 from fastdatax.connectors.sql.dialect import Connections, Login
 from fastdatax.connectors.sql.query import Query
 from fastdatax.connectors.sql.splitter import UNSHARED_ADVICE, Obstacle
-from fastdatax.errors import ConfigError, FastdataxError
+from fastdatax.errors import ConfigError, FastdataxError, ReadError
 
 _LOCK_ADVICE = (
     'Set job.setting.consistency to "lock" to read ranges in parallel, which stalls the source\'s writers '
     'for at most a second, or to "none" to read each range as of its own moment.'
 )
 UNPROVEN = Obstacle("this server cannot share a snapshot without a lock", _LOCK_ADVICE)
+_CHANGING = Obstacle("another session is changing or has locked the source's tables")
 
 _PROOF_TRIES = 30
 # The rest of the promised second is for the server to act on KILL.
@@ -36,12 +38,14 @@ class Moment(Struct, frozen=True):
 
     server: tuple[Any, ...]
     position: tuple[Any, ...] = ()
+    next_transaction: str = ""  # just afterwards
 
 
 def begin(connection: Connection, with_position: bool) -> Moment:
     """Starts a snapshot on a reader's connection, in place of any earlier one."""
     _set_session(connection)
     connection.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+    counter = next_transaction(connection.run) if with_position else ""
     [server] = connection.run(_SERVER)
     if not with_position:
         return Moment(server)
@@ -50,7 +54,7 @@ def begin(connection: Connection, with_position: bool) -> Moment:
     position = dict(connection.run("SHOW STATUS LIKE 'Binlog_snapshot_%'"))
     connection.run("DO RELEASE_LOCK('fastdatax_binlog_snapshot')")
     is_known = has_turn and position.get("Binlog_snapshot_file")
-    return Moment(server, tuple(position.values()) if is_known else ())
+    return Moment(server, tuple(position.values()) if is_known else (), counter)
 
 
 def begin_alone(connection: Connection, touching: Sequence[str], table: str) -> None:
@@ -87,11 +91,11 @@ def hold(run: Callable[[str], Sequence[Any]], touching: Sequence[str]) -> None:
 
 
 def binlog_proves(database: MysqlDialect) -> bool:
-    """Whether every commit moves the position that MariaDB reports for a snapshot."""
+    """Whether commits move the position that MariaDB reports for a snapshot, and unlogged ones show too."""
     if not database.connection.is_mariadb:
         return False
     on = {name for name, value in database.query(_BINLOG_SETTINGS) if value == "ON"}
-    if "log_bin" not in on:
+    if "log_bin" not in on or not next_transaction(database.query):
         return False
     if "log_slave_updates" not in on:
         replicating = database.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'")
@@ -104,8 +108,27 @@ def binlog_proves(database: MysqlDialect) -> bool:
     return not any(row["Binlog_Do_DB"] or row["Binlog_Ignore_DB"] for row in status)
 
 
-def pin(readers: Readers, login: Login) -> None:
-    readers.ask(methodcaller("pin", login))
+def pin(readers: Readers, connections: Connections[Any], queries: Sequence[Query]) -> None:
+    """Each reader takes a snapshot of its own, under metadata locks that it then takes over."""
+    login, touching = queries[0].login, touches(queries)
+    with closing(connections):
+        try:
+            for sql in ("START TRANSACTION", *touching):
+                connections[login].query(sql)
+        except ConfigError as error:
+            raise ReadError(
+                f"A source that the job may write to cannot be kept from being replaced: {error.cause}",
+                "Grant SHOW VIEW if a querySql names a view, or read that source in a job of its own.",
+            ) from None
+        readers.ask(methodcaller("pin", login))
+        if not _take_over_locks(readers, login, touching):
+            raise ReadError(
+                f"The readers could not start: {_CHANGING.reason}", "Run the job again once that has ended."
+            )
+
+
+def _take_over_locks(readers: Readers, login: Login, touching: list[str]) -> bool:
+    return all(readers.ask(methodcaller("try_hold", login, touching)) or [False])
 
 
 def share(
@@ -114,7 +137,6 @@ def share(
     by_login: dict[Login, list[Query]] = {}
     for query in queries:
         by_login.setdefault(query.login, []).append(query)
-    changing = Obstacle("another session is changing or has locked the source's tables")
     with closing(connections):
         unproven = []
         for login in by_login:
@@ -123,14 +145,14 @@ def share(
                 connections[login].query("START TRANSACTION")
                 hold(connections[login].query, touches(by_login[login]))
             except ConfigError:
-                return changing
+                return _CHANGING
             # This also connects the readers, which must not happen under the lock.
             if not _common(readers.ask(methodcaller("try_snapshot", login, False))):
                 return Obstacle("the readers could not all start a snapshot on one server")
-            if not (binlog_proves(connections[login]) and _prove(readers, login)):
+            if not (binlog_proves(connections[login]) and _prove(readers, connections[login], login)):
                 unproven.append(login)
         if unproven and not may_lock:
-            return Obstacle("the source commits too often to share a snapshot without a lock", _LOCK_ADVICE)
+            return Obstacle("the source is too busy to share a snapshot without a lock", _LOCK_ADVICE)
         for login in unproven:
             tables = list(dict.fromkeys(query.table for query in by_login[login]))
             if "" in tables:
@@ -139,8 +161,8 @@ def share(
             if obstacle := lock.share(readers, login, tables, _LOCK_SECONDS / len(unproven)):
                 return obstacle
         for login in by_login:
-            if not all(readers.ask(methodcaller("try_hold", login, touches(by_login[login]))) or [False]):
-                return changing
+            if not _take_over_locks(readers, login, touches(by_login[login])):
+                return _CHANGING
     return None
 
 
@@ -148,9 +170,13 @@ def _common(moments: list[Moment | None] | None) -> Moment | None:
     return moments[0] if moments and len(set(moments)) == 1 else None
 
 
-def _prove(readers: Readers, login: Login) -> bool:
-    moments = (_common(readers.ask(methodcaller("try_snapshot", login, True))) for _ in range(_PROOF_TRIES))
-    return any(moment and moment.position for moment in moments)
+def _prove(readers: Readers, database: MysqlDialect, login: Login) -> bool:
+    """The position covers logged commits in any engine, and InnoDB's counter those under sql_log_bin = 0."""
+    for counter in lulls(database.query, _PROOF_TRIES):
+        moment = _common(readers.ask(methodcaller("try_snapshot", login, True)))
+        if moment and moment.position and moment.next_transaction == counter:
+            return True
+    return False
 
 
 class _Lock:

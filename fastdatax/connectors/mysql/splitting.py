@@ -108,8 +108,8 @@ class MysqlSplitter(Splitter[ReaderDialect]):
     def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
         return snapshot.share(readers, self.connections, queries, may_lock=self.consistency == "lock")
 
-    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
-        snapshot.pin(readers, query.login)
+    def pin(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
+        snapshot.pin(readers, self.connections, queries)
 
     def can_pin(self, query: Query) -> bool:
         return query.facts is not None and query.facts.transactional

@@ -42,12 +42,6 @@ class PostgresqlReaderTask(SqlReaderTask):
             snapshot.begin_alone(connection, sources)
         self._sources |= {(login, source.sql): source for source in sources}
 
-    def pin(self, login: Login) -> None:
-        if not self.connections.has_snapshot(login):
-            connection = self.connections.for_snapshot(login)
-            with _translating_errors(connection):
-                snapshot.begin(connection)
-
     def join_snapshot(self, login: Login, name: str, sources: list[snapshot.Source]) -> str:
         """Says why it failed, if it did, since one reader may still do the job."""
         try:

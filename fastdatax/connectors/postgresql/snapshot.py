@@ -7,7 +7,7 @@ from operator import methodcaller
 from typing import Any
 
 import psycopg
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fastdatax.connectors.contract import Readers
 from fastdatax.connectors.postgresql.connection import Connection, describe, quote
@@ -129,11 +129,20 @@ def share(
 
 def hold(readers: Readers, connections: Connections[PostgresqlDialect], queries: Sequence[Query]) -> None:
     """The only reader's locks follow its snapshot, and `check_source` finds what changed in between."""
-    login = queries[0].login
-    with closing(connections), connections[login].translating_errors():
-        connections[login].query("BEGIN")
-        sources = _lock_and_resolve(connections[login], queries, holders=2)
-    readers.ask(methodcaller("hold", login, sources))
+    readers.ask(methodcaller("hold", queries[0].login, _resolve(connections, queries)))
+
+
+def pin(readers: Readers, connections: Connections[PostgresqlDialect], queries: Sequence[Query]) -> None:
+    """Relies on `check_source` alone: a TRUNCATE that waited for a lock would hold up the job's writers."""
+    sources = [structs.replace(source, locking="") for source in _resolve(connections, queries)]
+    readers.ask(methodcaller("hold", queries[0].login, sources))
+
+
+def _resolve(connections: Connections[PostgresqlDialect], queries: Sequence[Query]) -> list[Source]:
+    database = connections[queries[0].login]
+    with closing(connections), database.translating_errors():
+        database.query("BEGIN")
+        return _lock_and_resolve(database, queries, holders=2)
 
 
 def _lock_and_resolve(database: PostgresqlDialect, queries: Sequence[Query], holders: int) -> list[Source]:
@@ -157,14 +166,6 @@ def _lock_and_resolve(database: PostgresqlDialect, queries: Sequence[Query], hol
     return sources
 
 
-def pin(readers: Readers, query: Query) -> None:
-    readers.ask(methodcaller("pin", query.login))
-
-
-def begin(connection: Connection) -> None:
-    connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
-
-
 def join(connection: Connection, name: str, sources: Sequence[Source]) -> None:
     [(patience,)] = connection.run("SHOW lock_timeout")
     literal = name.replace("'", "''")
@@ -180,7 +181,7 @@ def join(connection: Connection, name: str, sources: Sequence[Source]) -> None:
 
 
 def begin_alone(connection: Connection, sources: Sequence[Source]) -> None:
-    begin(connection)
+    connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
     connection.run("".join(source.locking for source in sources) + _SAVEPOINT)
 
 

@@ -135,8 +135,8 @@ class PostgresqlSplitter(Splitter[PostgresqlDialect]):
     def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
         return snapshot.share(readers, self.connections, queries)
 
-    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
-        snapshot.pin(readers, query)
+    def pin(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
+        snapshot.pin(readers, self.connections, queries)
 
     def can_pin(self, query: Query) -> bool:
         return True

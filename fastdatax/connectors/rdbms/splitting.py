@@ -41,7 +41,7 @@ class PlainSplitter(Splitter[Link]):
     def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
         return _NO_SNAPSHOT
 
-    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
+    def pin(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
         """Nothing can be fixed in advance, and the plan has warned of that."""
 
     def can_pin(self, query: Query) -> bool:

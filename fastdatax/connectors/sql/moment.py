@@ -1,7 +1,7 @@
 """Puts the tables of all entries that run together on one snapshot for each login."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -77,15 +77,23 @@ class Moment:
 
     def align(self, readers: Readers) -> bool:
         readings = [reading for plan in self.readings.values() for reading in plan]
-        if shared := [reading.query for reading in readings if reading.shared]:
+        # A reader has one snapshot for each login, so there a pinned table is on the shared one.
+        sharing = {reading.query.login for reading in readings if reading.shared}
+        shared = [r.query for r in readings if r.shared or (r.pinned and r.query.login in sharing)]
+        if shared:
             self.failure = self._splitter.share(readers, shared)
             if self.failure:
                 return False
-        for login in dict.fromkeys(reading.query.login for reading in readings if reading.held):
-            held = [reading for reading in readings if reading.held and reading.query.login == login]
-            statements = [sql for reading in held for sql in reading.statements]
-            self._splitter.hold(readers, [reading.query for reading in held], statements)
-        for reading in readings:
-            if reading.pinned:
-                self._splitter.pin(readers, reading.query, reading.statements)
+        for queries, statements in _by_login([reading for reading in readings if reading.held]):
+            self._splitter.hold(readers, queries, statements)
+        for queries, statements in _by_login(
+            [r for r in readings if r.pinned and r.query.login not in sharing]
+        ):
+            self._splitter.pin(readers, queries, statements)
         return True
+
+
+def _by_login(readings: Sequence[Reading]) -> Iterator[tuple[list[Query], list[str]]]:
+    for login in dict.fromkeys(reading.query.login for reading in readings):
+        own = [reading for reading in readings if reading.query.login == login]
+        yield [reading.query for reading in own], [sql for reading in own for sql in reading.statements]

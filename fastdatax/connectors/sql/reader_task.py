@@ -54,9 +54,6 @@ class ReadConnections(Generic[C]):
         self._plain: dict[Login, C] = {}
         self._snapshots: dict[Login, C] = {}
 
-    def has_snapshot(self, login: Login) -> bool:
-        return login in self._snapshots
-
     def for_snapshot(self, login: Login) -> C:
         if login not in self._snapshots:
             self._snapshots[login] = self._connect(login)

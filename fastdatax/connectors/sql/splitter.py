@@ -36,7 +36,7 @@ class Obstacle(Struct, frozen=True):
 
 
 class Splitter(ABC, Generic[D]):
-    """Sizes and keys are asked only of tables that have `facts`. Only `share` and `hold` may take a lock."""
+    """Sizes and keys are asked only of tables that have `facts`. Only `share`, `hold` and `pin` may lock."""
 
     cuts_unasked: ClassVar[bool] = True  # with no splitPk too
     pins: ClassVar[bool] = True  # `pin` and `hold` have an effect
@@ -92,8 +92,8 @@ class Splitter(ABC, Generic[D]):
         """Puts all readers on one snapshot for each login of these queries, or says why that failed."""
 
     @abstractmethod
-    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
-        """Has each reader fix, as of now, what it would read for these statements of the query."""
+    def pin(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
+        """Has each reader fix, as of now, what it would read for these statements, all of one login."""
 
     @abstractmethod
     def can_pin(self, query: Query) -> bool:

@@ -49,9 +49,9 @@ class SqliteSplitter(Splitter[SqliteDialect]):
     def hold(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
         readers.ask(methodcaller("hold", queries[0].login, statements))
 
-    def pin(self, readers: Readers, query: Query, statements: Sequence[str]) -> None:
+    def pin(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
         for sql in statements:
-            readers.ask(methodcaller("pin", query.login, sql))
+            readers.ask(methodcaller("pin", queries[0].login, sql))
 
     def can_pin(self, query: Query) -> bool:
         return False
