@@ -5,9 +5,9 @@ from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from arrow_arrays cimport ArrayView, bit_at, count_characters, is_null, string_at
-from mysql_encoder_values cimport (
-    MOST_DIGITS, Moment, parse_datetime, parse_time, put_arrow_decimal, put_clock_text,
-    put_date_text, put_datetime, put_length, put_time, set_clock, set_date,
+from mysql_encoder_values cimport parse_datetime, parse_time, put_datetime, put_length, put_time
+from printing cimport (
+    MOST_DIGITS, Moment, put_arrow_decimal, put_clock_text, put_date_text, set_clock, set_date,
 )
 
 cdef enum Layout:

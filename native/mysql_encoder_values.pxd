@@ -1,15 +1,9 @@
-# Reads and writes single values for mysql_encoder. Each `put` returns the end of what it wrote.
+# Reads and writes single values in MySQL's binary forms. Each `put` returns the end of what it wrote.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-cdef enum:
-    MOST_DIGITS = 81  # more than a MySQL DECIMAL or an Arrow decimal256 has
-
-
-cdef struct Moment:
-    bint negative
-    uint32_t year, month, day, hour, minute, second, microsecond
+from printing cimport Moment
 
 
 cdef inline uint8_t* put_length(uint8_t* out, uint64_t length) noexcept nogil:
@@ -20,79 +14,6 @@ cdef inline uint8_t* put_length(uint8_t* out, uint64_t length) noexcept nogil:
     out[0] = 0xFC if width == 2 else 0xFD if width == 3 else 0xFE
     memcpy(out + 1, &length, width)
     return out + 1 + width
-
-
-cdef inline uint8_t* put_digits(uint8_t* out, uint32_t value, int width) noexcept nogil:
-    cdef int i
-    for i in range(width - 1, -1, -1):
-        out[i] = c'0' + value % 10
-        value //= 10
-    return out + width
-
-
-cdef inline uint8_t* put_arrow_decimal(
-    uint8_t* out, const uint8_t* cell, int width, int scale
-) noexcept nogil:
-    """Writes a two's-complement integer of `width` bytes as text, with `scale` digits after the point."""
-    cdef uint32_t limbs[8]
-    cdef uint8_t digits[MOST_DIGITS]
-    cdef int i, used = width // 4, first = MOST_DIGITS, whole
-    cdef uint64_t carry = 1
-    memcpy(limbs, cell, width)
-    if cell[width - 1] & 0x80:
-        out[0] = c'-'
-        out += 1
-        for i in range(used):
-            carry += <uint32_t>~limbs[i]
-            limbs[i] = <uint32_t>carry
-            carry >>= 32
-    memset(digits, c'0', MOST_DIGITS)
-    while True:
-        while used and not limbs[used - 1]:
-            used -= 1
-        if not used:
-            break
-        carry = 0
-        for i in range(used - 1, -1, -1):
-            carry = carry << 32 | limbs[i]
-            limbs[i] = carry // 1000000000
-            carry %= 1000000000
-        first -= 9
-        put_digits(digits + first, carry, 9)
-    while first < MOST_DIGITS and digits[first] == c'0':
-        first += 1
-    whole = max(MOST_DIGITS - scale - first, 1)
-    memcpy(out, digits + MOST_DIGITS - scale - whole, whole)
-    if not scale:
-        return out + whole
-    out[whole] = c'.'
-    memcpy(out + whole + 1, digits + MOST_DIGITS - scale, scale)
-    return out + whole + 1 + scale
-
-
-cdef inline bint set_date(Moment* moment, int64_t days) noexcept nogil:
-    """`days` counts from 1970. False outside the years 0 to 9999."""
-    if not -719528 <= days <= 2932896:
-        return False
-    # Counted from 1 March of the year -400, a leap day is the last of its year.
-    cdef uint32_t since_march = days + 719468 + 146097
-    cdef uint32_t centuries = (4 * since_march + 3) // 146097
-    cdef uint32_t day_of_century = since_march - 146097 * centuries // 4
-    cdef uint32_t years = (4 * day_of_century + 3) // 1461
-    cdef uint32_t day_of_year = day_of_century - 1461 * years // 4
-    cdef uint32_t months = (5 * day_of_year + 2) // 153
-    moment.year = 100 * centuries + years + (months >= 10) - 400
-    moment.month = months + 3 if months < 10 else months - 9
-    moment.day = day_of_year - (153 * months + 2) // 5 + 1
-    return True
-
-
-cdef inline void set_clock(Moment* moment, uint64_t microseconds) noexcept nogil:
-    cdef uint64_t seconds = microseconds // 1000000
-    moment.microsecond = microseconds % 1000000
-    moment.second = seconds % 60
-    moment.minute = seconds // 60 % 60
-    moment.hour = seconds // 3600
 
 
 cdef inline bint parse_datetime(const uint8_t* cell, int64_t size, Moment* moment) noexcept nogil:
@@ -136,25 +57,3 @@ cdef inline uint8_t* put_time(uint8_t* out, const Moment* moment) noexcept nogil
     out[6], out[7], out[8] = moment.hour % 24, moment.minute, moment.second
     memcpy(out + 9, &moment.microsecond, 4)
     return out + 13
-
-
-cdef inline uint8_t* put_date_text(uint8_t* out, const Moment* moment) noexcept nogil:
-    put_digits(out, moment.year, 4)[0] = c'-'
-    put_digits(out + 5, moment.month, 2)[0] = c'-'
-    return put_digits(out + 8, moment.day, 2)
-
-
-cdef inline uint8_t* put_clock_text(uint8_t* out, const Moment* moment, int scale) noexcept nogil:
-    """Writes `scale` digits of the fraction, or as many more as it has."""
-    cdef int digits = 6
-    if moment.negative:
-        out[0] = c'-'
-        out += 1
-    out = put_digits(out, moment.hour, 2 if moment.hour < 100 else 3)
-    out[0] = c':'
-    put_digits(out + 1, moment.minute, 2)[0] = c':'
-    put_digits(out + 4, moment.second, 2)[0] = c'.'
-    put_digits(out + 7, moment.microsecond, 6)
-    while digits > scale and out[6 + digits] == c'0':
-        digits -= 1
-    return out + (7 + digits if digits else 6)

@@ -1,13 +1,16 @@
 """Calls Arrow's compute kernels without `pyarrow.compute`, whose import takes a quarter of a small job."""
 
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 from pyarrow._compute import CastOptions, FunctionOptions, JoinOptions, call_function
 
+_scalar = lru_cache(256, typed=True)(pa.scalar)  # making one takes longer than most kernels' set-up
+
 
 def call(name: str, *arguments: Any, options: FunctionOptions | None = None) -> Any:
-    values = [pa.scalar(value) if isinstance(value, int | str) else value for value in arguments]
+    values = [_scalar(value) if isinstance(value, int | str) else value for value in arguments]
     return call_function(name, values, options)
 
 

@@ -10,6 +10,8 @@ from fastdatax.connectors.contract import Activity
 from fastdatax.native.ring import Ring
 
 _TASK_START, _BATCH, _TASK_END, _CLOSED = range(4)
+# By default each batch would look at the environment, and be offered to Arrow's thread pool.
+_READING, _WRITING = pa.ipc.IpcReadOptions(use_threads=False), pa.ipc.IpcWriteOptions(use_threads=False)
 
 
 class Clock(Protocol):
@@ -83,7 +85,7 @@ class BatchReceiver:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         while (message := self._receive(_BATCH, _TASK_END)) is not None:
-            yield pa.ipc.open_stream(pa.py_buffer(message)).read_next_batch()
+            yield pa.ipc.open_stream(pa.BufferReader(message), options=_READING).read_next_batch()
             del message  # A long one would stay while the next arrives.
 
     def _receive(self, wanted: int, last: int) -> bytes | memoryview | None:
@@ -96,6 +98,6 @@ class BatchReceiver:
 
 
 def _write_stream(batch: pa.RecordBatch, sink: pa.NativeFile) -> int:
-    with pa.ipc.new_stream(sink, batch.schema) as stream:
+    with pa.ipc.new_stream(sink, batch.schema, options=_WRITING) as stream:
         stream.write_batch(batch)
     return sink.tell()

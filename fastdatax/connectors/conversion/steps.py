@@ -56,8 +56,11 @@ class Steps:
         if self._source not in TIMES:
             as_digit = self._source is Kind.BOOL and self._target is Kind.NUMBER
             return printing.number_text(cast(values, pa.int8()) if as_digit else values)
+        pattern = print_pattern(self._source, self._formats)
+        if self._source is Kind.DATE:
+            return printing.date_text(values, pattern, faults)
         text = printing.duration_text if self._source is Kind.DURATION else printing.clock_text
-        return text(self._microseconds(values, faults), print_pattern(self._source, self._formats), faults)
+        return text(self._microseconds(values, faults), pattern, faults)
 
     def _parse(self, texts: Any, faults: Faults) -> Any:
         if self._target is Kind.BOOL:

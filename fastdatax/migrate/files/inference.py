@@ -6,31 +6,25 @@ from typing import Any
 
 import pyarrow as pa
 from msgspec import Struct, structs
-from pyarrow._compute import MatchSubstringOptions
 
 from fastdatax.connectors.columns import DECIMAL128_DIGITS, Column, Kind
 from fastdatax.connectors.conversion import clean, numbers
 from fastdatax.connectors.conversion.converter import Converter
-from fastdatax.connectors.conversion.rows import Faults, matches
+from fastdatax.connectors.conversion.rows import Faults, matches, rows_where
 from fastdatax.connectors.kernels import call, cast
 from fastdatax.migrate.files.description import formats_with
 from fastdatax.migrate.files.reader_decoder import HEX
+from fastdatax.native.spellings import Spelling, measure
 
-_WHOLE = "(?:0|[1-9][0-9]*)"
 _DAY = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2})-[0-9]{2}-[0-9]{2}"
-_MOMENT = _DAY + r"[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"
-_INTEGER = "0|-?[1-9][0-9]*"
-_DECIMAL = rf"{_INTEGER}|{_WHOLE}\.[0-9]+|-[1-9][0-9]*\.[0-9]+|-0\.0*[1-9][0-9]*"  # with no negative zero
-# A bare 1e3 or 12E45 is as likely a code. Programs print an exponent after a point or with a sign.
-_FLOAT = rf"{_INTEGER}|-?{_WHOLE}\.[0-9]+|-?[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{{1,3}}"
-_SHAPES = {
-    Kind.INT64: f"^(?:{_INTEGER})$",
-    Kind.DECIMAL: f"^(?:{_DECIMAL})$",
-    Kind.FLOAT64: f"^(?:{_FLOAT})$",
+_SHAPES: dict[Kind, Spelling | str] = {
+    Kind.INT64: Spelling.INTEGER,
+    Kind.DECIMAL: Spelling.DECIMAL,
+    Kind.FLOAT64: Spelling.FLOAT,
     Kind.BOOL: "^(?:[tT]rue|TRUE|[fF]alse|FALSE)$",
-    Kind.DATE: f"^{_DAY}$",
-    Kind.DATETIME: f"^{_MOMENT}$",
-    Kind.INSTANT: rf"^{_MOMENT}(?:Z|\+00(?::?00)?)$",  # another offset says more than an instant keeps
+    Kind.DATE: Spelling.DATE,
+    Kind.DATETIME: Spelling.DATETIME,
+    Kind.INSTANT: Spelling.INSTANT,
     Kind.BYTES: HEX,
 }
 _NUMBERS = (Kind.INT64, Kind.DECIMAL, Kind.FLOAT64)  # each has the spellings of those before it
@@ -39,7 +33,7 @@ _MOMENTS: dict[Kind, Any] = {
     Kind.DATETIME: pa.timestamp("us"),
     Kind.INSTANT: pa.timestamp("us", "UTC"),
 }
-_INT64_DIGITS = 18
+_INT64_DIGITS, _FLOAT_DIGITS = 18, 15
 # With room for a later file's values. SQLite keeps the first as a number, and Parquet the second in 64 bits.
 _PRECISIONS = (15, _INT64_DIGITS, DECIMAL128_DIGITS)
 _MOST_SCALE = 30  # MySQL's
@@ -47,7 +41,6 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _LIKE_A_DATE = rf"^\s*(?:\d{{1,4}}[-/. ](?:\d\d?|{_MONTH})[-/. ]|{_MONTH} \d\d?,? )\d{{1,4}}(?:$|[ T,])"
 _LIKE_TYPED = rf"{_LIKE_A_DATE}|^\s*[-+(]?[0-9][0-9.,]*(?:\W[0-9][0-9.,]*)?[-)]?\s*$"
 _SAMPLE = 200
-_POINT = MatchSubstringOptions(".")
 
 
 class Profile(Struct, frozen=True):
@@ -88,14 +81,13 @@ class Profile(Struct, frozen=True):
             if kind := _kind_by_pattern(texts, pattern):
                 return self.joined(Profile(kind, pattern=pattern, example=first))
         odd = first
-        for shape, regex in _SHAPES.items():
-            if re.match(regex, first):
-                fits = matches(texts, regex)
-                if not fits.false_count:
-                    measured = self._measured(texts, shape)
-                    example = _impossible(texts, shape) if measured is TEXT else first
-                    return self.joined(structs.replace(measured, example=example, is_near=measured is TEXT))
-                odd = call("filter", texts, call("invert", fits))[0].as_py()
+        for shape, spelling in _SHAPES.items():
+            row, whole_digits, scale = _measure(texts, spelling)
+            if row is None:
+                measured = self._measured(texts, shape, whole_digits, scale)
+                example = _impossible(texts, shape) if measured is TEXT else first
+                return self.joined(structs.replace(measured, example=example, is_near=measured is TEXT))
+            odd = texts[row].as_py() if row else odd
         sample = matches(texts[:_SAMPLE], _LIKE_TYPED)
         is_near = bool(self.shape) or sample.true_count > sample.false_count
         return Profile(Kind.TEXT, example=odd, is_near=is_near)
@@ -123,23 +115,17 @@ class Profile(Struct, frozen=True):
             return Column("", Kind.DECIMAL, min(each for each in _PRECISIONS if each >= digits), self.scale)
         return Column("", Kind.FLOAT64 if self.fits_float and self.shape is not Kind.INT64 else Kind.TEXT)
 
-    def _measured(self, texts: Any, shape: Kind) -> "Profile":
+    def _measured(self, texts: Any, shape: Kind, whole_digits: int, scale: int) -> "Profile":
         if shape in _MOMENTS:
             return Profile(shape) if _casts(texts, _MOMENTS[shape]) else TEXT
         if shape not in _NUMBERS:
             return Profile(shape)
-        lengths = call("binary_length", texts)
-        longest = _most(lengths)
-        profile = Profile(shape, longest)  # a sign counts as a digit, which errs on the safe side
-        if shape is Kind.INT64:
-            profile = structs.replace(
-                profile, fits_int64=longest <= _INT64_DIGITS or _casts(texts, pa.int64())
-            )
-        elif shape is Kind.DECIMAL:
-            points = call("find_substring", texts, options=_POINT)
-            wholes = call("if_else", call("less", points, 0), lengths, points)
-            profile = Profile(shape, _most(wholes), _most(call("subtract", lengths, wholes)) - 1)
-        return structs.replace(profile, fits_float=self.fits_float and _fits_float(texts))
+        # A sign counts as a digit, which errs on the safe side.
+        fits_int64 = shape is not Kind.INT64 or whole_digits <= _INT64_DIGITS or _casts(texts, pa.int64())
+        is_short = shape is not Kind.FLOAT64 and whole_digits + bool(scale) + scale <= _FLOAT_DIGITS
+        return Profile(
+            shape, whole_digits, scale, fits_int64, self.fits_float and (is_short or _fits_float(texts))
+        )
 
 
 TEXT = Profile(Kind.TEXT)
@@ -160,8 +146,11 @@ def _impossible(texts: Any, shape: Kind) -> str:
     return str(texts[0].as_py())
 
 
-def _most(counts: Any) -> int:
-    return int(call("max", counts).as_py())
+def _measure(texts: Any, spelling: Spelling | str) -> tuple[int | None, int, int]:
+    if isinstance(spelling, Spelling):
+        return measure(texts, spelling)
+    fits = matches(texts if re.match(spelling, texts[0].as_py()) else texts[:1], spelling)
+    return rows_where(call("invert", fits))[0] if fits.false_count else None, 0, 0
 
 
 def _casts(texts: Any, target: pa.DataType) -> bool:
@@ -173,7 +162,7 @@ def _casts(texts: Any, target: pa.DataType) -> bool:
 
 
 def _fits_float(texts: Any) -> bool:
-    if clean.is_short(texts, 15):
+    if clean.is_short(texts, _FLOAT_DIGITS):
         return True
     floats = clean.numbers(texts, pa.float64())
     faults: Faults = {}

@@ -9,7 +9,6 @@ from pyarrow._compute import ReplaceSubstringOptions
 
 from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.conversion import charsets, printing
-from fastdatax.connectors.conversion.clocks import midnights
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_TIME
 from fastdatax.connectors.conversion.rows import Faults, matches, only
 from fastdatax.connectors.files.columnar.field_types import to_column
@@ -86,7 +85,7 @@ def _scalar(values: Any, twin: Any, habits: Habits, faults: Faults) -> Any:
         case Kind.BYTES:
             texts = charsets.spell(values, "base64")
         case Kind.DATE:
-            texts = printing.clock_text(midnights(values, faults), ISO_DATE, faults)
+            texts = printing.date_text(values, ISO_DATE, faults)
         case Kind.DURATION:
             texts = printing.duration_text(values.view(pa.int64()), ISO_TIME, faults)
         case _:

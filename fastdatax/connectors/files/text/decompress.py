@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import IO, Any, cast
 
 from msgspec import Struct
@@ -78,8 +78,14 @@ class Packing(Struct, frozen=True):
             if self.compression == "zip":
                 for entry, content in _zip_entries(stream, label):
                     yield self._member(content, label, entry, block_bytes)
+                return
+            member = self._member(_decompressed(stream, self.compression), label, "", block_bytes)
+            # Closing waits for the read under way, which a server could hold up.
+            if store.is_local and file.size > block_bytes:
+                with closing(_read_ahead(member.blocks)) as blocks:
+                    yield Member(label, "", blocks)
             else:
-                yield self._member(_decompressed(stream, self.compression), label, "", block_bytes)
+                yield member
 
     def _member(self, content: IO[bytes], label: str, entry: str, block_bytes: int) -> Member:
         label = f"{label} (entry {entry})" if entry else label
@@ -174,6 +180,18 @@ def _decompressed(stream: IO[bytes], compression: str) -> IO[bytes]:
     import pyarrow as pa
 
     return cast(IO[bytes], pa.CompressedInputStream(cast(Any, stream), cast(Any, compression)))
+
+
+def _read_ahead(blocks: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """One stream cannot be shared among channels, but it can be unpacked while the last block is parsed."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        block = next(blocks, b"")
+        while block:
+            coming = thread.submit(next, blocks, b"")
+            yield block
+            block = coming.result()
 
 
 class _Bzip2Members(io.RawIOBase):

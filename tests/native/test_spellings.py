@@ -1,0 +1,47 @@
+import random
+import re
+
+import pyarrow as pa
+import pytest
+
+from fastdatax.native.spellings import Spelling, measure
+
+WHOLE, INTEGER = "(?:0|[1-9][0-9]*)", "0|-?[1-9][0-9]*"
+DAY = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2})-[0-9]{2}-[0-9]{2}"
+MOMENT = DAY + r"[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"
+GRAMMARS = {
+    Spelling.INTEGER: INTEGER,
+    Spelling.DECIMAL: rf"{INTEGER}|{WHOLE}\.[0-9]+|-[1-9][0-9]*\.[0-9]+|-0\.0*[1-9][0-9]*",
+    Spelling.FLOAT: rf"{INTEGER}|-?{WHOLE}\.[0-9]+|-?[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{{1,3}}",
+    Spelling.DATE: DAY,
+    Spelling.DATETIME: MOMENT,
+    Spelling.INSTANT: rf"{MOMENT}(?:Z|\+00(?::?00)?)",
+}
+SEEDS = ["0", "-10", "-0.01", "1.5e-10", "1E+3", "0100-01-02", "2024-01-02 03:04", "2024-01-02T03:04:05Z"]
+SEEDS += ["2024-01-02 03:04:05.123456", "2024-01-02 03:04:05.1+00:00", "2024-01-02 03:04+0000"]
+
+
+def mutated(rng):
+    text = rng.choice(SEEDS)
+    for _ in range(rng.randint(0, 2)):
+        at = rng.randint(0, len(text))
+        text = text[:at] + rng.choice(["", "", *"0019-+.:eETZ \né"]) + text[at + rng.choice([0, 1, 1, 3]) :]
+    return text
+
+
+@pytest.mark.parametrize("spelling", GRAMMARS, ids=lambda spelling: spelling.name)
+def test_a_text_fits_just_if_the_grammar_has_it(spelling):
+    rng = random.Random(4)
+    texts = pa.array(sorted({mutated(rng) for _ in range(30_000)}))
+    found = {
+        text
+        for row, text in enumerate(texts.to_pylist())
+        if measure(texts[row : row + 1], spelling)[0] is None
+    }
+    assert found == {text for text in texts.to_pylist() if re.fullmatch(GRAMMARS[spelling], text)}
+    assert len(found) > 10
+
+
+def test_numbers_are_measured_and_the_first_odd_row_is_named():
+    assert measure(pa.array(["-12", None, "0.125", "7"]), Spelling.DECIMAL) == (None, 3, 3)
+    assert measure(pa.array(["1", None, "01", "x"]), Spelling.INTEGER)[0] == 2
