@@ -27,8 +27,8 @@ _DEFAULT_ENVIRONMENT = {
     # Arrow's own allocator holds on to about 45 MB more for each channel, and is no faster here.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     # After one long row glibc would raise these, and then keep the pages of each freed copy.
-    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
 }
 
 
