@@ -102,6 +102,11 @@ def peer_command(name, *arguments):
     return [sys.executable, Path(__file__).with_name(f"peer_{name}.py"), *map(str, arguments)]
 
 
+def holding(path):
+    """Code that maps an Arrow file as the table `rows`."""
+    return f"import pyarrow as pa\nrows = pa.ipc.open_file(pa.memory_map('{path}')).read_all()\n"
+
+
 def parquet_writer(folder):
     return connector("parquetwriter", path=str(folder / "out"), fileName="orders", writeMode="truncate")
 

@@ -1,4 +1,4 @@
-"""Usage: peer_duckdb.py SOURCE_URL TARGET [TABLE]. Copies to a Parquet file, or to `copied` at a URL."""
+"""Usage: peer_duckdb.py SOURCE TARGET [TABLE]. From an Arrow file or a URL, to Parquet or to `copied`."""
 
 import sys
 from importlib.resources import files
@@ -16,9 +16,15 @@ def attach(url, name):
     connection.execute(f"ATTACH '{url}' AS {name} (TYPE {kind})")
 
 
-attach(source, "source")
+if source.endswith(".arrow"):
+    import pyarrow as pa
+
+    connection.register(table, pa.ipc.open_file(pa.memory_map(source)).read_all())
+else:
+    attach(source, "source")
+    table = f"source.{table}"
 if target.endswith(".parquet"):
-    connection.execute(f"COPY source.{table} TO '{target}'")
+    connection.execute(f"COPY {table} TO '{target}'")
 else:
     attach(target, "target")
-    connection.execute(f"INSERT INTO target.copied SELECT * FROM source.{table}")
+    connection.execute(f"INSERT INTO target.copied SELECT * FROM {table}")

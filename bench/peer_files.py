@@ -1,8 +1,16 @@
-"""Usage: peer_files.py polars|duckdb|pyarrow SOURCE TARGET [OPTIONS [QUERY]]. Suffixes name the formats."""
+"""Usage: peer_files.py polars|duckdb|pyarrow SOURCE TARGET [OPTIONS [QUERY]]. Suffixes name the formats.
+
+A SOURCE in Arrow's own format is mapped into memory, and a TARGET of - keeps the rows there.
+"""
 
 import sys
 
 peer, source, target, options, query = [*sys.argv[1:], "", ""][:5]
+table = None
+if source.endswith(".arrow"):
+    import pyarrow as pa
+
+    table = pa.ipc.open_file(pa.memory_map(source)).read_all()
 if peer == "polars":
     import polars
 
@@ -11,12 +19,20 @@ elif peer == "duckdb":
     sys.path.insert(0, f"{sys.prefix}/duckdb-2")
     import duckdb
 
-    rows = (query or "FROM {}").format(f"'{source}'")
-    duckdb.connect(config={"threads": 2}).execute(f"COPY ({rows}) TO '{target}' {options}")
+    rows = (query or "FROM {}").format("given" if table else f"'{source}'")
+    connection = duckdb.connect(config={"threads": 2})
+    if table:
+        connection.register("given", table)
+    if target == "-":
+        connection.execute(rows).to_arrow_table()
+    else:
+        connection.execute(f"COPY ({rows}) TO '{target}' {options}")
 else:
     from pyarrow import orc, parquet
 
     if target.endswith(".orc"):
-        orc.write_table(parquet.read_table(source), target, compression=options)
+        orc.write_table(table or parquet.read_table(source), target, compression=options)
+    elif target == "-":
+        orc.read_table(source)
     else:
         parquet.write_table(orc.read_table(source), target)

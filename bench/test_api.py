@@ -5,7 +5,7 @@ import sys
 import pyarrow.feather
 import pytest
 
-from bench.measuring import Build, Series, peer_command, repeat, side_by_side
+from bench.measuring import Build, Series, holding, peer_command, repeat, side_by_side
 from bench.orders import ROWS
 
 each_source = pytest.mark.parametrize("source", ["mysql", "postgresql"], indirect=True)
@@ -42,9 +42,9 @@ def test_read_ten_rows(benchmark, record, source):
 def test_write(benchmark, record, files, target, tmp_path):
     ours, load = Series(), Series()
     pyarrow.feather.write_feather(files.table, tmp_path / "orders.arrow", compression="uncompressed")
-    script = f"""import pyarrow as pa
-rows = pa.ipc.open_file(pa.memory_map("{tmp_path}/orders.arrow")).read_all()
-fastdatax.write(rows, "{target.url}", table="copied", channels=2)"""
+    script = (
+        holding(tmp_path / "orders.arrow") + f"fastdatax.write(rows, '{target.url}', 'copied', channels=2)"
+    )
 
     def one_round():
         target.new_target()

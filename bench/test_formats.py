@@ -1,13 +1,25 @@
 """Each file format and compression, and each transformer, on a third of the orders table."""
 
 import shutil
+from collections import defaultdict
+from functools import partial
 
 import pyarrow.dataset
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 
-from bench.files import csv_writer
-from bench.measuring import Build, Series, job_command, peer_command, repeat, rows_written
+from bench.files import COLUMNS, TYPED, csv_reader, csv_writer, file_writer
+from bench.measuring import (
+    Build,
+    Series,
+    holding,
+    job_command,
+    parquet_writer,
+    peer_command,
+    repeat,
+    rows_written,
+)
 from bench.orders import ROWS
 from tests.jobs import connector, job
 from tests.transform.chains import dx, transforming
@@ -52,42 +64,76 @@ TRANSFORMERS = [
 
 @pytest.fixture(scope="module")
 def third(request, files, ready_files):
-    """A Parquet file, and its number of rows."""
+    """A Parquet file with its twin in Arrow, and its number of rows."""
     path, copies = ready_files / "third.parquet", round(request.config.getoption("scale"))
     rows = pyarrow.concat_tables([files.table.slice(0, ROWS // 3)] * copies)
     pyarrow.parquet.write_table(rows, path, row_group_size=122_880)  # as DuckDB writes them
+    pyarrow.feather.write_feather(rows, path.with_suffix(".arrow"), compression="uncompressed")
     return path, rows.num_rows
+
+
+def _job_reader(path, kind, codec):
+    if kind == "csv":
+        return csv_reader(path, column=TYPED, compress=codec)
+    if kind == "json":
+        columns = [{"index": f"$.{name}", "type": declared} for name, _, declared, _ in COLUMNS]
+        return connector("jsonfilereader", path=[str(path)], column=columns, compress=codec)
+    return connector("txtfilereader", path=[str(path)], column=["*"], fileFormat=kind)
 
 
 @pytest.mark.parametrize("name", FORMATS, ids=lambda name: name.replace(", ", "_").replace(" ", "_"))
 def test_format(benchmark, record, third, name, tmp_path):
-    """We read the peer's file, so `copy` has to infer its types as the peer does."""
-    (source, rows), (file, peer, options, *ours) = third, FORMATS[name]
-    write, peer_write, read, peer_read = (Series() for _ in range(4))
+    """We read the peer's file, so `copy` and `read` have to infer its types as the peer does."""
+    (source, rows), (file, peer, options, kind, codec) = third, FORMATS[name]
     # From its usual sample of the JSON, DuckDB infers a type that a later row does not fit.
     query = "FROM read_json({}, sample_size = -1)" if "JSON" in name else ""
-    written, back = tmp_path / "written", tmp_path / "back"
-
-    def copy(*arguments):
-        return Build.command("copy", *arguments, "--channels", "2")
+    file, out, arrow = tmp_path / file, tmp_path / "out", source.with_suffix(".arrow")
+    flags = {"channels": 2, "format": kind, "compression": codec}
+    peers = {
+        "from Arrow": peer_command("files", peer, arrow, tmp_path / f"other.{file.name}", options),
+        "from Parquet": peer_command("files", peer, source, file, options),
+        "to Parquet": peer_command("files", peer, file, tmp_path / "peer.parquet", "", query),
+        "to Arrow": peer_command("files", peer, file, "-", "", query),
+    }
+    copy = partial(Build.command, "copy", "--channels", "2")
+    parquet = connector("parquetreader", path=[str(source)])
+    writing = job(parquet, file_writer(tmp_path, fileFormat=kind, compress=codec), channel=2)
+    reading = job(_job_reader(file, kind, codec), parquet_writer(tmp_path), channel=2)
+    ours = {
+        ("copy", "from Parquet"): copy(source, out, "--format", kind, "--compression", codec),
+        ("run", "from Parquet"): job_command(tmp_path, writing, name="writing"),
+        ("write", "from Arrow"): Build.script(
+            holding(arrow)
+            + f"assert fastdatax.write(rows, '{out}', 't', **{flags}).records_written == {rows}"
+        ),
+        ("copy", "to Parquet"): copy(file, out),
+        ("run", "to Parquet"): job_command(tmp_path, reading, name="reading"),
+        ("read", "to Arrow"): Build.script(
+            f"assert fastdatax.read('{file}', channels=2).read_all().num_rows == {rows}"
+        ),
+    }
+    runs = defaultdict(Series)
 
     def one_round():
-        for folder in (written, back):
-            shutil.rmtree(folder, ignore_errors=True)
-        for path in (tmp_path / file, tmp_path / "peer.parquet"):
+        for path in (file, tmp_path / "peer.parquet", tmp_path / f"other.{file.name}"):
             path.unlink(missing_ok=True)
-        peer_write.process(*peer_command("files", peer, source, tmp_path / file, options))
-        write.process(*copy(source, written, "--format", ours[0], "--compression", ours[1]))
-        peer_read.process(*peer_command("files", peer, tmp_path / file, tmp_path / "peer.parquet", "", query))
-        read.process(*copy(tmp_path / file, back))
+        for way, command in peers.items():
+            runs[way].process(*command)
+        for case, command in ours.items():
+            shutil.rmtree(out, ignore_errors=True)
+            runs[case].process(*command)
+            if case == ("copy", "from Parquet"):
+                Series().process(*Build.command("verify", source, out))
+            elif case[1] == "to Parquet":
+                assert pyarrow.dataset.dataset(out).count_rows() == rows
+            elif case[0] == "run":
+                assert rows_written(tmp_path) == rows
 
     repeat(benchmark, one_round)
-    Series().process(*Build.command("verify", source, written))
-    assert pyarrow.dataset.dataset(back / "t").count_rows() == rows
     shutil.rmtree(tmp_path)
-    rival = "DuckDB" if peer == "duckdb" else peer
-    record(f"{name}: copy from Parquet", write, rival, peer_write, goal=1)
-    record(f"{name}: copy to Parquet", read, rival, peer_read, goal=1)
+    for interface, way in ours:
+        rival = "DuckDB" if peer == "duckdb" else peer
+        record(f"{name}: {interface} {way}", runs[interface, way], rival, runs[way], goal=1)
 
 
 @pytest.mark.parametrize(("step", "query"), TRANSFORMERS, ids=[step["name"] for step, _ in TRANSFORMERS])

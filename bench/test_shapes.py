@@ -1,15 +1,17 @@
-"""Tables of other shapes, through `run`, `copy` and `read`. `--scale 10` gives them ten times the rows."""
+"""Tables of other shapes, through `run`, `copy`, `read` and `write`. `--scale` multiplies their rows."""
 
 import shutil
 
 import pyarrow.dataset
 import pytest
 
-from bench.measuring import Build, Series, job_command, last_report, peer_command, repeat
+import fastdatax
+from bench.measuring import Build, Series, holding, job_command, last_report, peer_command, repeat
 from bench.shapes import SHAPES
 from tests.jobs import job
 
 MOST_CPU = 3  # for each byte, against the orders table
+MOST_PEER_SECONDS = 45
 
 
 @pytest.fixture(scope="module", params=SHAPES, ids=lambda shape: shape.name.replace(" ", "_"))
@@ -21,6 +23,17 @@ def shaped(request, mysql, postgresql):
 @pytest.fixture(scope="module")
 def usual_costs():
     return {}
+
+
+def duckdb_command(source, target):
+    """A run that is cut short counts with the time that it had, which favours the peer."""
+    return [
+        "sh",
+        "-c",
+        f'timeout {MOST_PEER_SECONDS} "$@" || [ $? = 124 ]',
+        "-",
+        *peer_command("duckdb", source, target, "shaped"),
+    ]
 
 
 def empty_like(target, table):
@@ -47,7 +60,7 @@ def test_run(benchmark, record, shaped, usual_costs, source, target, tmp_path):
 
     def one_round():
         empty_like(target, "shaped")
-        peer.process(*peer_command("duckdb", source.url, target.url, "shaped"))
+        peer.process(*duckdb_command(source.url, target.url))
         run(ours, "shaped")
 
     if path not in usual_costs:
@@ -70,7 +83,7 @@ def test_export_and_read(benchmark, record, shaped, source, tmp_path):
 
     def one_round():
         shutil.rmtree(out, ignore_errors=True)
-        duckdb.process(*peer_command("duckdb", source.url, tmp_path / "peer.parquet", "shaped"))
+        duckdb.process(*duckdb_command(source.url, tmp_path / "peer.parquet"))
         copy.process(*Build.command("copy", source.url, out, "--table", "shaped", "--channels", "2"))
         # ConnectorX reads a decimal of over 28 digits wrongly or not at all.
         if name != "wide decimals":
@@ -82,3 +95,28 @@ def test_export_and_read(benchmark, record, shaped, source, tmp_path):
     record(f"{name}: copy, {source.name} to Parquet", copy, "DuckDB", duckdb, goal=1)
     if connectorx.wall:
         record(f"{name}: read, {source.name}", read, "ConnectorX", connectorx, goal=1)
+
+
+@pytest.mark.parametrize("target", ["mysql", "postgresql"], indirect=True)
+def test_write(benchmark, record, shaped, postgresql, target, tmp_path):
+    (name, rows), ours, peer, file = shaped, Series(), Series(), tmp_path / "shaped.arrow"
+    with (
+        fastdatax.read(postgresql.url, "shaped") as reader,
+        pyarrow.ipc.new_file(file, reader.schema) as saving,
+    ):
+        for batch in reader:
+            saving.write_batch(batch)
+    writing = holding(file) + f"fastdatax.write(rows, '{target.url}', 'copied', channels=2)"
+
+    def one_round():
+        if name != "wide decimals":  # DuckDB takes no Arrow decimal of over 38 digits
+            empty_like(target, "shaped")
+            peer.process(*duckdb_command(file, target.url))
+        empty_like(target, "shaped")
+        ours.process(*Build.script(writing))
+
+    repeat(benchmark, one_round)
+    assert list(target.database.rows("SELECT COUNT(*) FROM copied")) == [(rows,)]
+    file.unlink()
+    if peer.wall:
+        record(f"{name}: write, {target.name}", ours, "DuckDB", peer, goal=1)

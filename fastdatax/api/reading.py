@@ -13,7 +13,7 @@ from fastdatax.api.rejects import explain_rejects
 from fastdatax.config.tree import Tree
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files import FileOptions
-from fastdatax.migrate.locations import database_login, open_side
+from fastdatax.migrate.locations import database_login, open_side, plugin_for
 from fastdatax.migrate.running import Runner, job_tree
 from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.side import Side
@@ -33,6 +33,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     files: FileOptions
 
     def run(self, meeting: Meeting, runner: Runner) -> Ending:
+        runner.preload(reader=plugin_for(self.url, "source"))
         reader = self._query_reader() if self.query else runner.wait_for(self._table_reader)
         # A query is read once whatever the channels, and a single one keeps its order.
         channels = 1 if self.query else self.channels

@@ -24,7 +24,7 @@ from fastdatax.migrate.copy.jobs import copy_job
 from fastdatax.migrate.copy.progress import Progress
 from fastdatax.migrate.copy.request import CopyRequest
 from fastdatax.migrate.databases.database import Database
-from fastdatax.migrate.locations import open_side
+from fastdatax.migrate.locations import open_side, plugin_for
 from fastdatax.migrate.running import Runner
 from fastdatax.migrate.side import IfExists, Loading, Side
 from fastdatax.migrate.tables import Table
@@ -104,6 +104,7 @@ class Writing:
         opened = ExitStack()
         try:
             request = self._request
+            runner.preload(writer=plugin_for(request.target, "target"))
             target = opened.enter_context(closing(open_side(request.target, "target", request.files)))
             table = self._table_for(target)
             loading = runner.wait_for(partial(self._plan, table, target, opened))

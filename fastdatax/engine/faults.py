@@ -26,8 +26,7 @@ def naming(label: str) -> Iterator[None]:
     except Exception as fault:
         error = as_job_error(fault)
         if label:
-            error.cause = f"{label}: {error.cause}"
-            error.args = error.cause, error.remedy
+            error.reword(f"{label}: {error.cause}", error.remedy)
         raise error from None
 
 

@@ -62,10 +62,11 @@ class Runner(Struct, frozen=True):
         ledger = Ledger(config, rejected, self.started, self.tracing)
         return Job(config, self.launcher, ledger, self.observer, self.halt, journal).run()
 
-    def preload(self, reader: str, writer: str) -> None:
+    def preload(self, reader: str = "", writer: str = "") -> None:
         """Lets a task group load these built-in plugins while the caller plans its job."""
         plugin = ConfFolders(None).plugin
-        self.launcher.preload([plugin(reader, "reader").task, plugin(writer, "writer").task])
+        tasks = [plugin(reader, "reader").task] if reader else []
+        self.launcher.preload([*tasks, plugin(writer, "writer").task] if writer else tasks)
 
     def wait_for(self, step: Callable[[], T], cancel: Callable[[], None] | None = None) -> T:
         """Runs a step that may block in a server call, and leaves it behind when `halt` is triggered."""

@@ -13,7 +13,15 @@ from pymysql.constants import ER
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.mysql import types
 from fastdatax.connectors.mysql.catalog import REFERENCES_ITSELF, STATUS_ITEMS, Listing, Rows, listings
-from fastdatax.connectors.mysql.connection import Connection, connect, describe, error_code, is_lost, quote
+from fastdatax.connectors.mysql.connection import (
+    Connection,
+    connect,
+    describe,
+    ended,
+    error_code,
+    is_lost,
+    quote,
+)
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.connectors.mysql.wire import Wire
 from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
@@ -175,7 +183,7 @@ class MysqlDialect(Dialect):
             yield
         except pymysql.Error as error:
             if is_lost(error):
-                raise ConnectError(f"The connection to {self.resource} ended: {describe(error)}") from None
+                raise ConnectError(ended(self.connection, error)) from None
             remedy = _REMEDIES.get(error_code(error), "") if self._is_full_mysql() else _PLAIN_ENTRIES
             raise ConfigError(describe(error), remedy) from None
 

@@ -34,10 +34,7 @@ class Field(Struct, frozen=True):
     length: int = 0  # in bytes as text, or in bits for BIT
     decimals: int = 0
     collation: int = 0
-    # Where a column is stored. An expression has no origin.
-    origin_schema: str = ""
-    origin_table: str = ""
-    origin_name: str = ""
+    origin_table: str = ""  # an expression has none
 
 
 class Statement(Struct, frozen=True):
@@ -233,6 +230,6 @@ class Wire:
 
 
 def _parse_field(payload: _Payload) -> Field:
-    _catalog, schema, _alias, table, name, origin_name = (payload.text() for _ in range(6))
+    _catalog, _schema, _alias, table, name, _stored_name = (payload.text() for _ in range(6))
     collation, length, type_code, flags, decimals = payload.unpack("<xHIBHB")
-    return Field(name, type_code, flags, length, decimals, collation, schema, table, origin_name)
+    return Field(name, type_code, flags, length, decimals, collation, table)

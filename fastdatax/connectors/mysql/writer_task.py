@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from fastdatax.connectors.mysql.writer_sink import MysqlSink
+from fastdatax.connectors.sql.reconnecting import ReconnectingSink, TableSink
 from fastdatax.connectors.sql.writer_job import WriteWork
-from fastdatax.connectors.sql.writer_task import ReconnectingSink, SqlWriterTask, TableSink
+from fastdatax.connectors.sql.writer_task import SqlWriterTask
 
 
 class MysqlWriterTask(SqlWriterTask):

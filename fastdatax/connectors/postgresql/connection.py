@@ -178,7 +178,7 @@ def connect(
         lost = connection.closed
         connection.close()
         if lost:
-            raise ConnectError(f"The connection to {connection.address} ended: {describe(error)}") from None
+            raise ConnectError(ended(connection, error)) from None
         raise ConfigError(f"{step} failed: {describe(error)}", remedy) from None
     return connection
 
@@ -188,6 +188,10 @@ def describe(error: psycopg.Error) -> str:
         return " ".join(str(error).split())
     parts = (error.diag.message_primary, error.diag.message_detail, error.diag.message_hint)
     return f"{'. '.join(part.rstrip('.') for part in parts if part)} (SQLSTATE {error.sqlstate})"
+
+
+def ended(connection: Connection, error: psycopg.Error) -> str:
+    return f"The connection to {connection.address} ended: {describe(error)}"
 
 
 def is_lost(error: psycopg.Error) -> bool:

@@ -10,7 +10,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.pq.abc import PGresult
 
 from fastdatax.connectors.columns import Column
-from fastdatax.connectors.postgresql.connection import Connection, connect, describe, is_lost, quote
+from fastdatax.connectors.postgresql.connection import Connection, connect, describe, ended, is_lost, quote
 from fastdatax.connectors.postgresql.types import to_column
 from fastdatax.connectors.postgresql.url import parse_url
 from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
@@ -239,5 +239,5 @@ class PostgresqlDialect(Dialect):
             yield
         except psycopg.Error as error:
             if is_lost(error):
-                raise ConnectError(f"The connection to {self.resource} ended: {describe(error)}") from None
+                raise ConnectError(ended(self.connection, error)) from None
             raise ConfigError(describe(error), remedy_for(error)) from None

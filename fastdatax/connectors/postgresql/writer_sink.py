@@ -18,7 +18,13 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.kernels import row_values
-from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost, quote, text_literal
+from fastdatax.connectors.postgresql.connection import (
+    Connection,
+    ended,
+    is_lost,
+    quote,
+    text_literal,
+)
 from fastdatax.connectors.postgresql.dialect import open_connection
 from fastdatax.connectors.postgresql.libpq import send_copy_data
 from fastdatax.connectors.postgresql.writer_durability import ServerLife, settle
@@ -33,7 +39,7 @@ from fastdatax.native.postgresql_encoder import BatchEncoder
 
 
 class PostgresqlSink:
-    """A `writer_task.ServerSink`."""
+    """A `ServerSink`."""
 
     loses_all_with_connection = True
 
@@ -226,7 +232,7 @@ class PostgresqlSink:
         except psycopg.Error as error:
             if not is_lost(error) and not self._connection.closed:
                 raise classify(error, self._target.table, ended_transaction) from None
-            cause = f"The connection to {self._connection.address} ended: {describe(error)}"
+            cause = ended(self._connection, error)
             if self._transaction and not ended_transaction:
                 self.close()
                 self._release_locks()

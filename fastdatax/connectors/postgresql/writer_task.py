@@ -3,8 +3,9 @@
 from functools import partial
 
 from fastdatax.connectors.postgresql.writer_sink import PostgresqlSink
+from fastdatax.connectors.sql.reconnecting import ReconnectingSink, TableSink
 from fastdatax.connectors.sql.writer_job import WriteWork
-from fastdatax.connectors.sql.writer_task import ReconnectingSink, SqlWriterTask, TableSink
+from fastdatax.connectors.sql.writer_task import SqlWriterTask
 
 
 class PostgresqlWriterTask(SqlWriterTask):

@@ -14,8 +14,9 @@ from fastdatax.connectors.rdbms.link import INTEGER, Misfits, Rows
 from fastdatax.connectors.rdbms.reader_job import LinkSettings
 from fastdatax.connectors.rdbms.reader_task import ISO_FORMATS
 from fastdatax.connectors.sql.loader import BadRowError, LostConnectionError, SkippedRowsError
+from fastdatax.connectors.sql.reconnecting import TableSink
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
-from fastdatax.connectors.sql.writer_task import SqlWriterTask, TableSink
+from fastdatax.connectors.sql.writer_task import SqlWriterTask
 from fastdatax.errors import RetryableError, WriteError
 
 _BATCH_SIZE = 2048  # as in DataX

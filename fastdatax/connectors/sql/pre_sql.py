@@ -68,11 +68,11 @@ def may_change_names(sql: str) -> bool:
 def empties(pre_sql: Iterable[str], table: str) -> bool:
     """Whether it removes all the rows of a table of that name, in any schema."""
     name = re.escape(name_parts(table)[-1].lower())
-    emptying = re.compile(
+    emptying = (
         rf"(truncate( table)?|delete from|drop table( if exists)?) (\S+ \. )*{name}"
         r"( restart identity)?( cascade)?"
     )
-    return any(emptying.fullmatch(" ".join(words)) for words in statement_words(pre_sql))
+    return any(re.fullmatch(emptying, " ".join(words)) for words in statement_words(pre_sql))
 
 
 def _may_reshape(words: list[str], name: str, exists: bool) -> bool:

@@ -10,8 +10,9 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.sql.loader import BadRowError, InexactRowsError
+from fastdatax.connectors.sql.reconnecting import TableSink
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
-from fastdatax.connectors.sql.writer_task import SqlWriterTask, TableSink
+from fastdatax.connectors.sql.writer_task import SqlWriterTask
 from fastdatax.connectors.sqlite import opaque
 from fastdatax.connectors.sqlite.connection import connect, primary_code, translated, worded
 from fastdatax.connectors.sqlite.encoding import ColumnEncoder

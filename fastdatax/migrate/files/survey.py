@@ -1,7 +1,7 @@
 """Describes a table by what `copy` saved beside its files, by their schema, or by all their rows."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,7 @@ from fastdatax.connectors.files.partitions import partition_values
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.files.text.delimiters import spelt_out
 from fastdatax.connectors.files.text.reader_format import TextFormat
-from fastdatax.connectors.files.text.reader_head import SAMPLE_BYTES, Head, HeadReader
-from fastdatax.connectors.files.text.reader_records import Text
+from fastdatax.connectors.files.text.reader_head import Head
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.files.description import (
     FILE_FORMATS,
@@ -124,7 +123,7 @@ def _with_own_delimiter(spelling: Spelling, store: Store, files: Sequence[File])
     fitting = []
     for delimiter in _DELIMITERS:
         tried = structs.replace(spelling, delimiter=delimiter)
-        with suppress(ReadError), closing(_heads(_reading(tried), store, files)) as heads:
+        with suppress(ReadError), closing(_reading(tried).heads(store, files)) as heads:
             for _, label, head in islice(heads, 1):
                 if head.width > 1 and len(head.names) in (0, head.width):
                     fitting.append((tried, label))
@@ -142,7 +141,7 @@ def _text_fields(
 ) -> tuple[Spelling, list[tuple[Field, "Profile"]]]:
     from fastdatax.migrate.files.scanning import profile_text
 
-    heads = _heads(_reading(spelling), store, files)
+    heads = _reading(spelling).heads(store, files)
     with closing(heads):
         if not (first := next(heads, None)):
             return spelling, []
@@ -173,17 +172,6 @@ def _text_fields(
         (Field(name=name, type="text", unused=drops and not name.strip() and not profile.shape), profile)
         for name, profile in zip(names, profiles, strict=True)
     ]
-
-
-def _heads(
-    reading: TextFormat, store: Store, files: Sequence[File]
-) -> Generator[tuple[File, str, Head], None, None]:
-    reader = HeadReader(reading.dialect, reading.rules, None)
-    for file in files:
-        with closing(reading.packing.members(store, file, SAMPLE_BYTES)) as members:
-            for member in members:
-                if head := reader.read(Text(member.blocks, member.label)):
-                    yield file, member.label, head
 
 
 def _check_header(reading: TextFormat, store: Store, file: File, label: str, head: Head) -> None:

@@ -1,6 +1,6 @@
 """Reads `text` and `csv` files, which differ only when they are written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 from msgspec import Struct
@@ -69,13 +69,20 @@ class TextFormat(Struct, frozen=True):
 
         return TextDecoder(self.packing, self.dialect, self.rules, wanted, fields, context)
 
-    def _first_head(self, store: Store, files: Sequence[File], reader: HeadReader) -> Head | None:
+    def heads(
+        self, store: Store, files: Sequence[File], reader: HeadReader | None = None
+    ) -> Generator[tuple[File, str, Head], None, None]:
+        """Of each file or zip entry that has one, with its label."""
+        reader = reader or HeadReader(self.dialect, self.rules, None)
         for file in files:
             with closing(self.packing.members(store, file, SAMPLE_BYTES)) as members:
                 for member in members:
                     if head := reader.read(Text(member.blocks, member.label)):
-                        return head
-        return None
+                        yield file, member.label, head
+
+    def _first_head(self, store: Store, files: Sequence[File], reader: HeadReader) -> Head | None:
+        with closing(self.heads(store, files, reader)) as heads:
+            return next((head for _, _, head in heads), None)
 
 
 def make_format(name: str, options: Options, formats: ColumnFormats) -> ReadFormat:

@@ -96,7 +96,6 @@ def _typed(column: TableColumn, found: Any) -> TableColumn:
     field = Field(
         name=column.name,
         origin_table=found.org_table,
-        origin_name=column.name,
         type_code=found.type_code,
         flags=found.flags,
         length=found.length,
