@@ -28,18 +28,21 @@ THIRD = f"id <= {ROWS // 3}"
 
 
 @each_source
-def test_channels_and_groups(benchmark, record, source, tmp_path):
+def test_channels_and_groups(request, benchmark, record, source, tmp_path):
+    copies = round(request.config.getoption("scale"))
+
     def command(channels, in_a_group=5):
         core = {"container": {"taskGroup": {"channel": in_a_group}}}
-        reader, writer = source.reader("orders"), parquet_writer(tmp_path)
+        reader, writer = source.reader(["orders"] * copies), parquet_writer(tmp_path)
         return job_command(tmp_path, job(reader, writer, channels, core, consistency="none"))
 
     runs = {layout: Series() for layout in ((2,), (64,), (5, 5), (5, 1))}
 
     def one_round():
         for layout, series in runs.items():
+            shutil.rmtree(tmp_path / "out", ignore_errors=True)
             series.process(*command(*layout))
-            assert rows_written(tmp_path) == ROWS
+            assert rows_written(tmp_path) == ROWS * copies
 
     repeat(benchmark, one_round)
     case = f"{source.name} to Parquet"
@@ -48,15 +51,18 @@ def test_channels_and_groups(benchmark, record, source, tmp_path):
     record(f"{case}, 5 channels in one group", runs[5, 5], "five groups", runs[5, 1], goal=1.1)
 
 
-def test_two_channels_against_one(benchmark, record, files, tmp_path):
+@pytest.mark.parametrize(("source", "target"), [("typed CSV", "Parquet"), ("Parquet", "gzip CSV")])
+def test_two_channels_against_one(benchmark, record, files, source, target, tmp_path):
+    """One channel already has two threads, so it leaves a core idle only if one side has most of the work."""
+    writer = parquet_writer(tmp_path) if target == "Parquet" else csv_writer(tmp_path, compress="gzip")
+
     def command(channels):
-        definition = job(files.reader("typed CSV"), parquet_writer(tmp_path), channels)
-        return job_command(tmp_path, definition, name=str(channels))
+        return job_command(tmp_path, job(files.reader(source), writer, channels), name=str(channels))
 
     one = Series()
     two = side_by_side(benchmark, command(2), lambda: one.process(*command(1)))
     assert rows_written(tmp_path) == ROWS
-    record("CSV to Parquet, 2 channels", two, "1 channel", one, goal=round(1 / 1.8, 2))
+    record(f"{source} to {target}, 2 channels", two, "1 channel", one, goal=round(1 / 1.8, 2))
 
 
 @each_target

@@ -39,7 +39,7 @@ def test_copy(benchmark, record, source, target, tmp_path):
     target.new_target()
 
     floor = read.seconds + load.seconds
-    record(case, ours, "the floor", floor, goal=1.25)
+    record(case, ours, "the floor", floor, goal=1.1)
     record(f"{case}, our CPU", ours.cpu_seconds, "the floor", floor, goal=0.4)
     record(f"{case}, no splitPk", no_key, "the split job", ours, goal=1.2)
     record(f"{case}, querySql", query, "the split job", ours, goal=1.2)
