@@ -79,6 +79,16 @@ def test_a_rule_that_changes_keys_is_noticed(cli, postgresql):
     assert postgresql.rows("SELECT COUNT(*) FROM other") == [(160,)]
 
 
+def test_a_rule_that_diverts_only_some_rows_gets_them(cli, postgresql):
+    postgresql.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT generate_series(0, 199), 0; "
+        "CREATE TABLE other (id int); "
+        "CREATE RULE moved AS ON INSERT TO t WHERE new.n >= 100 DO INSTEAD INSERT INTO other VALUES (new.id)"
+    )
+    assert len(load(cli, postgresql, [(n, n) for n in range(200)]).rejected) == 100
+    assert postgresql.rows("SELECT COUNT(*) FROM other") == [(100,)]
+
+
 def test_an_account_that_may_not_read_has_each_row_refused(cli, postgresql):
     role = postgresql.name
     postgresql.execute(

@@ -9,7 +9,8 @@ from fastdatax.connectors.sql.writer_task import SqlWriterTask
 
 
 class MysqlWriterTask(SqlWriterTask):
-    finds_keys = True
+    def finds_keys(self, work: WriteWork) -> bool:
+        return True
 
     def open_sink(self, work: WriteWork) -> TableSink:
         return ReconnectingSink(self._connecting(work))

@@ -26,6 +26,7 @@ class LoadPlan(Struct, frozen=True):
     insert_last_of_each_key: str  # for an upsert whose rows repeat a key; empty if every row must be seen
     shortfall: str  # the tally for rows that the server does not count, if that is worth telling
     may_be_foreign: bool
+    has_rules: bool
 
 
 def listed_keys(write_mode: str) -> list[str]:
@@ -101,6 +102,7 @@ def plan_load(
         insert(_last_of_each_key(arrays, [f"c{names.index(name)}" for name in key])) if can_thin else "",
         shortfall,
         catalog.may_be_foreign,
+        catalog.has_rules,
     )
 
 

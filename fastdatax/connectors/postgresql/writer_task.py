@@ -9,7 +9,8 @@ from fastdatax.connectors.sql.writer_task import SqlWriterTask
 
 
 class PostgresqlWriterTask(SqlWriterTask):
-    finds_keys = True
+    def finds_keys(self, work: WriteWork) -> bool:
+        return not work.extra.plan.has_rules  # one may send only some of the rows elsewhere
 
     def open_sink(self, work: WriteWork) -> TableSink:
         return ReconnectingSink(lambda: PostgresqlSink(work, self.settings, self.context))

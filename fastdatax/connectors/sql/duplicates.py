@@ -77,7 +77,7 @@ class DuplicateScreen:
         if stored is None:
             return None
         suspects, repeated = _suspects(keys, stored)
-        # A rule, or a trigger that this account cannot see, may change keys. So the target judges one.
+        # A trigger that this account cannot see may change keys. So the target judges one.
         witness = min(suspects) if suspects and not self._is_proven else None
         kept = [row for row in range(rows.num_rows) if row not in suspects or row == witness]
         others = call("take", rows, pa.array(kept, pa.int32()))

@@ -25,8 +25,6 @@ _SMALL_BYTES = 256 << 10
 class SqlWriterTask(WriterTask):
     """Each table gets a sink of its own. An entry's first may go on in the session of the entry before."""
 
-    finds_keys = False  # its sinks are `KeySink`s
-
     def __init__(self, settings: WriteSettings, context: TaskContext) -> None:
         self.settings = settings
         self.context = context
@@ -42,6 +40,10 @@ class SqlWriterTask(WriterTask):
     def next_sink(self, previous: Any, work: WriteWork) -> TableSink | None:
         """A sink that takes the connection of `previous`, which has the same login, if that is safe."""
         return None
+
+    def finds_keys(self, work: WriteWork) -> bool:
+        """Whether its sink is a `KeySink`, and the table's keys tell which rows it would refuse."""
+        return False
 
     def take_over(self, previous: Self) -> None:
         target = previous._work.target if previous._work else None
@@ -91,8 +93,8 @@ class SqlWriterTask(WriterTask):
             if sink is None:
                 self.close()
             self._sink = sink or self.open_sink(work)
-            if self.finds_keys and self.settings.mode is WriteMode.INSERT:
-                self._screen = DuplicateScreen(cast(KeySink, self._sink), work.target)
+            screens = self.finds_keys(work) and self.settings.mode is WriteMode.INSERT
+            self._screen = DuplicateScreen(cast(KeySink, self._sink), work.target) if screens else None
         self._work = work
         return Loader(
             self._sink,
