@@ -26,9 +26,9 @@ class OneReader:
 
 
 @contextmanager
-def on_snapshot(database, table, consistency="snapshot", target="", split_key="id"):
+def on_snapshot(database, table, consistency="snapshot", target="", split_key="id", **reading):
     """Yields a function that reads every range, and counts the rows."""
-    config = database.reader(table, splitPk=split_key)
+    config = database.reader(table, splitPk=split_key, **reading)
     reader = make_job(config["name"], config["parameter"], consistency)
     intake = Intake(reader.init().columns)
     if target:
@@ -141,3 +141,18 @@ def test_a_whole_table_beside_a_cut_one_is_guarded_too(postgresql):
         with pytest.raises(psycopg.errors.LockNotAvailable):
             postgresql.execute("TRUNCATE u")
         assert read() == ROWS + 1
+
+
+def test_a_query_on_a_view_is_guarded_without_the_show_view_privilege(mysql):
+    create_tables(mysql)
+    user = mysql.name
+    mysql.execute(
+        f"CREATE VIEW v AS SELECT * FROM u; CREATE USER {user} IDENTIFIED BY 'pw'; "
+        f"GRANT SELECT ON {mysql.name}.* TO {user}"
+    )
+    queries = ["SELECT id FROM v JOIN t USING (id) LIMIT 5;", "SELECT MAX(id) FROM t -- the last"]
+    with on_snapshot(mysql, None, target="t", querySql=queries, username=user, password="pw") as read:
+        mysql.execute("SET lock_wait_timeout = 0")
+        with pytest.raises(pymysql.OperationalError, match="Lock wait timeout"):
+            mysql.execute("RENAME TABLE u TO stale, fresh TO u")
+        assert read() == 2

@@ -110,11 +110,11 @@ def binlog_proves(database: MysqlDialect) -> bool:
 
 def pin(readers: Readers, connections: Connections[Any], queries: Sequence[Query]) -> None:
     """Each reader takes a snapshot of its own, under metadata locks that it then takes over."""
-    login, touching = queries[0].login, touches(queries)
+    login = queries[0].login
     with closing(connections):
         try:
-            for sql in ("START TRANSACTION", *touching):
-                connections[login].query(sql)
+            connections[login].query("START TRANSACTION")
+            touching = [_touch(connections[login], query) for query in queries]
         except ConfigError as error:
             raise ReadError(
                 f"A source that the job may write to cannot be kept from being replaced: {error.cause}",
@@ -125,6 +125,20 @@ def pin(readers: Readers, connections: Connections[Any], queries: Sequence[Query
             raise ReadError(
                 f"The readers could not start: {_CHANGING.reason}", "Run the job again once that has ended."
             )
+
+
+def _touch(database: MysqlDialect, query: Query) -> str:
+    """Opens the query's tables, and returns the statement that did."""
+    [sql] = touches([query])
+    try:
+        database.query(sql)
+    except ConfigError:
+        if query.table:
+            raise
+        # EXPLAIN needs SHOW VIEW for a view. This does not, but not every query can be a subquery.
+        sql = f"SELECT 1 FROM DUAL WHERE 0 AND EXISTS ({query.sql}\n)"
+        database.query(sql)
+    return sql
 
 
 def _take_over_locks(readers: Readers, login: Login, touching: list[str]) -> bool:
