@@ -71,3 +71,24 @@ def test_a_proxy_that_hangs_up_on_pipelining_gets_one_statement_at_a_time(cli, m
     run = far_job(cli, mysql, lambda: see)
     assert (len(ended), len(run.rejected)) == (1, 1)
     assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS, ROWS - 1)]
+
+
+def test_a_replay_after_a_lock_timeout_is_not_pipelined(cli, mysql):
+    sent = []
+    with mysql.server.connect() as other:
+
+        def see(_, data):
+            if b"fastdatax_pipeline" in data:
+                sent.append("pipeline")
+                if len(sent) == 1:
+                    other.run("BEGIN")
+                    other.run(f"INSERT INTO {mysql.name}.t VALUES (1, 'held')")
+            elif data.endswith(b"ROLLBACK") and sent:
+                sent.append("rollback")
+                other.run("ROLLBACK")
+            elif data.endswith(b"COMMIT") and sent:
+                sent.append("commit")
+
+        far_job(cli, mysql, lambda: see, session=["SET innodb_lock_wait_timeout = 1"])
+    assert sent[:3] == ["pipeline", "rollback", "commit"]
+    assert mysql.rows("SELECT COUNT(*) FROM t") == [(ROWS,)]

@@ -198,6 +198,7 @@ class MysqlSink:
         failures = [self._translated(reply) for reply in replies if not isinstance(reply, Ok)]
         for failure in failures:
             if not isinstance(failure, BadRowError):
+                self._expects_trouble = True  # or each statement of a replay would wait out the same lock
                 raise failure
         oks = [reply for reply in replies if isinstance(reply, Ok)]
         if failures or (not is_ignoring and any(ok.warning_count for ok in oks)):
