@@ -53,14 +53,17 @@ def cost(series, folder):
 )
 def test_run(benchmark, record, shaped, usual_costs, source, target, tmp_path):
     ours, peer, path = Series(), Series(), f"{source.name} to {target.name}"
+    # PostgreSQL hangs up on DuckDB when it sends a thousand of these rows.
+    has_peer = (shaped, target.name) != (("1 MB values", 1000), "PostgreSQL")
 
     def run(series, table):
         empty_like(target, table)
         series.process(*job_command(tmp_path, job(source.reader(table), target.writer("copied"), channel=2)))
 
     def one_round():
-        empty_like(target, "shaped")
-        peer.process(*duckdb_command(source.url, target.url))
+        if has_peer:
+            empty_like(target, "shaped")
+            peer.process(*duckdb_command(source.url, target.url))
         run(ours, "shaped")
 
     if path not in usual_costs:
@@ -69,7 +72,8 @@ def test_run(benchmark, record, shaped, usual_costs, source, target, tmp_path):
     repeat(benchmark, one_round)
     Series().process(*Build.command("verify", "--job", tmp_path / "job.json"))
     case = f"{shaped[0]}: run, {path}"
-    record(case, ours, "DuckDB", peer, goal=1)
+    if has_peer:
+        record(case, ours, "DuckDB", peer, goal=1)
     record(f"{case}, CPU", cost(ours, tmp_path), "orders", usual_costs[path], "s/GB", MOST_CPU)
 
 

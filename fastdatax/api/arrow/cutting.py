@@ -1,6 +1,7 @@
 """Cuts a batch of any size into small pieces, by what its values weigh once they are spelt out."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,27 +11,40 @@ from fastdatax.connectors.files.columnar.field_values import unwrapped
 from fastdatax.connectors.files.columnar.part_reader import fixed_bytes
 from fastdatax.connectors.kernels import call, cast
 
-PIECE_BYTES = 1 << 20
+PIECE_BYTES = 5 << 18
 _MOST_ROWS = 1 << 17
 _VIEW_WORDS = 4  # of 32 bits, the first of which is the value's length
+
+_Weigh = Callable[[int, int], float]  # the bytes of so many rows from a start
 
 
 def pieces(arrays: Sequence[Any]) -> Iterator[list[Any]]:
     """Each piece has no dictionaries."""
-    columns, rows = list(map(_Column, arrays)), len(arrays[0])
+    columns = list(map(_Column, arrays))
+    for span in _spans(len(arrays[0]), lambda *span: sum(column.weight(*span) for column in columns)):
+        yield [column.piece(*span) for column in columns]
+
+
+def slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """For a batch whose values are spelt out already. It takes no step for each column."""
+    for span in _spans(batch.num_rows, lambda start, count: batch.slice(start, count).nbytes):
+        yield batch.slice(*span)
+
+
+def _spans(rows: int, weigh: _Weigh) -> Iterator[tuple[int, int]]:
     for start in range(0, rows, _MOST_ROWS):
-        yield from _cut(columns, start, min(_MOST_ROWS, rows - start))
+        yield from _cut(weigh, start, min(_MOST_ROWS, rows - start))
 
 
-def _cut(columns: list["_Column"], start: int, count: int) -> Iterator[list[Any]]:
-    weight = sum(column.weight(start, count) for column in columns)
+def _cut(weigh: _Weigh, start: int, count: int) -> Iterator[tuple[int, int]]:
+    weight = weigh(start, count)
     # With room to spare, or every other piece would be halved.
     if count == 1 or weight <= PIECE_BYTES * 3 // 2:
-        yield [column.piece(start, count) for column in columns]
+        yield start, count
         return
-    step = max(int(count * PIECE_BYTES / weight), 1)
+    step = math.ceil(count / max(round(weight / PIECE_BYTES), 2))
     for first in range(start, start + count, step):
-        yield from _cut(columns, first, min(step, start + count - first))
+        yield from _cut(weigh, first, min(step, start + count - first))
 
 
 class _Column:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec import structs
 from pyarrow import types
 
-from fastdatax.api.arrow.cutting import pieces
+from fastdatax.api.arrow.cutting import pieces, slices
 from fastdatax.api.arrow.joining import joined
 from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.columns import Column
@@ -50,8 +50,15 @@ class Data:
     def batches(self, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         """Of these columns, and each small enough for a slot of the ring unless it is a single row."""
         schema, rows_before = arrow_schema(columns), 0
+        names, given = schema.names, self._reader.schema
+        is_plain = [given.field(name).type for name in names] == schema.types
         for batch in joined(self._given_batches()):
-            for arrays in pieces([batch.column(name) for name in schema.names]):
+            wanted = batch.select(names).columns
+            if is_plain and _is_sound(whole := pa.RecordBatch.from_arrays(wanted, schema=schema)):
+                rows_before += whole.num_rows
+                yield from slices(whole)
+                continue
+            for arrays in pieces(wanted):
                 plain = [_plain(*pair, rows_before) for pair in zip(arrays, columns, strict=True)]
                 rows_before += len(plain[0])
                 yield pa.RecordBatch.from_arrays(plain, schema=schema)
@@ -63,6 +70,15 @@ class Data:
                 yield batch
         except Exception as fault:
             raise ReadError(f"`data` failed to give its rows: {type(fault).__name__}: {fault}") from fault
+
+
+def _is_sound(batch: pa.RecordBatch) -> bool:
+    """Above all, whether its text is UTF-8."""
+    try:
+        batch.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _with_named_index(data: Any) -> Any:
