@@ -47,7 +47,7 @@ def test_mysql_to_text(benchmark, record, mysql, files, kind, tmp_path):
 
     ours = side_by_side(benchmark, copy(tmp_path, reader, writer, consistency="lock"), run_rivals)
     assert same_rows(text_table(tmp_path, files, separator="," if kind == "CSV" else "\x01"), files)
-    record(f"MySQL to {kind}, consistency lock", ours, "mydumper", peer, goal=0.75)
+    record(f"MySQL to {kind}, consistency lock", ours, "mydumper", peer, goal=0.5 if kind == "CSV" else 0.75)
     record(f"MySQL to {kind}", snapshot, "mydumper", peer)
 
 
