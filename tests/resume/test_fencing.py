@@ -51,7 +51,10 @@ def test_a_run_that_wakes_after_another_took_over_commits_nothing(cli, side, kin
         finally:
             for each in sleepers:
                 each.resume()
-        cli.finish(process).failed("taken this job over")
+        woken = cli.finish(process)
+    # Frozen inside a commit, it stops at the lost answer, before it can learn of the other run.
+    was_committing = woken.report["tallies"].get("rows_in_unconfirmed_commits")
+    woken.failed("The connection to" if was_committing else "taken this job over")
     assert target.content() == expected(ROWS)
 
 
