@@ -124,15 +124,34 @@ def test_zero_dates_are_null_and_impossible_ones_are_rejected(mysql):
     assert rejected == [["2024-05-00", None], [None, "0000-00-00 07:30:00"], ["2023-02-30", None]]
 
 
-@pytest.mark.parametrize(("charset", "code"), [("gbk", "3faaa1"), ("cp1250", "81")])
+@pytest.mark.parametrize(
+    ("charset", "code"),
+    [
+        ("gbk", "3faaa1"),
+        ("gbk", "babcaaa161aaa1"),
+        ("gbk", "aaa1" * 300),
+        ("cp1250", "81"),
+        ("cp1250", "ff81fe"),
+    ],
+    ids=lambda value: value[:16],
+)
 def test_a_code_with_no_unicode_equivalent_is_rejected(mysql, charset, code):
     mysql.execute(
-        f"SET sql_mode = ''; CREATE TABLE t (c varchar(9) CHARSET {charset});"
+        f"SET sql_mode = ''; CREATE TABLE t (c varchar(999) CHARSET {charset});"
         f"INSERT INTO t VALUES (_{charset} x'{code}'), ('?')"
     )
     context = FakeTaskContext()
     assert rows(mysql, "t", context=context) == [("?",)]
     assert context.rejected == [([bytes.fromhex(code)], "The value of column c is not valid Unicode text")]
+
+
+@pytest.mark.parametrize("mode", ["", "ANSI", "ORACLE", "EMPTY_STRING_IS_NULL"])
+def test_legacy_text_arrives_whatever_the_mode(mysql, mode):
+    mode = mode if mysql.connection.is_mariadb else "ANSI"
+    texts = [None, "", " ", "杭州 ", "杭州?", "杭" * 256, "杭" * 257]
+    values = ", ".join("(NULL)" if text is None else f"('{text}')" for text in texts)
+    mysql.execute(f"CREATE TABLE t (c text CHARSET gbk); INSERT INTO t VALUES {values}")
+    assert rows(mysql, "t", session=[f"SET sql_mode = '{mode}'"]) == [(text,) for text in texts]
 
 
 @pytest.mark.parametrize("charset", ["latin1", "utf8", "binary"])

@@ -13,7 +13,10 @@ from fastdatax.connectors.mysql.dialect import MysqlDialect
 from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
 
 CHECKED_ALIAS = "fastdatax_checked_text"
-UNCONVERTIBLE_MARK = b"\xff"  # never valid UTF-8, so the decoder rejects the row
+
+# Neither is ever valid UTF-8, so the decoder rejects the row.
+_WHOLE_MARK, _INNER_MARK = b"\xff", b"\xfe"
+_SHORT_BYTES = 512  # each of them may become a copy of all
 
 _CHARSET_SEPARATOR = " charset "
 _LEGACY_COLLATIONS = (
@@ -62,11 +65,25 @@ def legacy_charset(column: Column) -> str:
 
 
 def checked_text(reference: str) -> str:
-    """Selects a column as UTF-8, or as the mark and its own bytes if that would add question marks."""
+    """Selects a column as UTF-8, or with a mark and its own bytes if that would add question marks."""
     text = f"CONVERT({reference} USING utf8mb4)"
+    own, converted = f"CAST({reference} AS BINARY)", f"CAST({text} AS BINARY)"
     is_exact = (
-        f"LOCATE('?', CAST({text} AS BINARY)) = 0 "
+        f"LOCATE('?', {converted}) = 0 "
         f"OR CHAR_LENGTH(REPLACE({text}, '?', '??')) = CHAR_LENGTH(REPLACE({reference}, '?', '??'))"
     )
-    marked = f"CONCAT(x'{UNCONVERTIBLE_MARK.hex()}', CAST({reference} AS BINARY))"
-    return f"IF({is_exact}, CAST({text} AS BINARY), {marked}) AS {CHECKED_ALIAS}"
+    # Converting is most of the server's work, and the first case does it once. It leaves out the empty
+    # string, of which REPLACE makes NULL in MariaDB's Oracle mode.
+    return (
+        f"CASE WHEN OCTET_LENGTH({reference}) BETWEEN 1 AND {_SHORT_BYTES} AND LOCATE('?', {own}) = 0 "
+        f"THEN REPLACE({converted}, '?', CONCAT(x'{_INNER_MARK.hex()}', {own}, '?')) "
+        f"WHEN NOT ({is_exact}) THEN CONCAT(x'{_WHOLE_MARK.hex()}', {own}) "
+        f"ELSE {converted} END AS {CHECKED_ALIAS}"
+    )
+
+
+def unconvertible_bytes(cell: bytes) -> bytes:
+    """The column's own bytes in a value of `checked_text`, if it has a mark."""
+    if cell.startswith(_WHOLE_MARK):
+        return cell[1:]
+    return cell.partition(_INNER_MARK)[2].partition(b"?")[0]

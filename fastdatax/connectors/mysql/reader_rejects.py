@@ -6,7 +6,7 @@ import time
 from pymysql.constants import FIELD_TYPE
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Kind
-from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS, UNCONVERTIBLE_MARK
+from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS, unconvertible_bytes
 from fastdatax.connectors.mysql.reader_layout import Layout
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS, to_column
 
@@ -18,7 +18,7 @@ def readable(layout: Layout, cell: bytes | None) -> object:
     if cell is None:
         return None
     if layout.field.name == CHECKED_ALIAS:
-        return cell[1:] if cell.startswith(UNCONVERTIBLE_MARK) else _text(cell)
+        return unconvertible_bytes(cell) or _text(cell)
     kind = to_column(layout.field).kind
     if layout.field.name == EPOCH_ALIAS and layout.column.kind is Kind.INSTANT:
         is_whole = kind in INTEGER_RANGES
