@@ -1,4 +1,4 @@
-# What both decoders do with a value. The host must be little-endian.
+# What the decoders do with a value. The host must be little-endian.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -56,6 +56,12 @@ cdef inline bint is_utf8(const uint8_t* text, size_t size) noexcept nogil:
         else:
             text += 4
     return True
+
+
+cdef inline uint32_t days_in_month(uint32_t year, uint32_t month) noexcept nogil:
+    if month == 2:
+        return 28 + (year % 4 == 0 and (year % 100 != 0 or year % 400 == 0))
+    return 30 + ((month + (month >> 3)) & 1)
 
 
 cdef inline void multiply_add(uint32_t* limbs, uint64_t factor, uint64_t carry) noexcept nogil:

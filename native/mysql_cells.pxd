@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
-from decoding cimport load, multiply_add, negate
+from decoding cimport days_in_month, load, multiply_add, negate
 
 cdef enum:
     FULL_PACKET = 0xFFFFFF  # a packet of this size is continued by the next
@@ -84,12 +84,6 @@ cdef inline Verdict parse_datetime(
     days[0] -= 865566
     micros[0] = 0
     return GOOD if size == 4 or parse_clock(cell + 4, size == 11, micros) else NOT_A_DATE
-
-
-cdef inline uint32_t days_in_month(uint32_t year, uint32_t month) noexcept nogil:
-    if month == 2:
-        return 28 + (year % 4 == 0 and (year % 100 != 0 or year % 400 == 0))
-    return 30 + ((month + (month >> 3)) & 1)
 
 
 cdef inline bint parse_clock(const uint8_t* clock, bint has_fraction, int64_t* micros) noexcept nogil:

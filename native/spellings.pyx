@@ -1,12 +1,20 @@
-"""Checks that a column's texts are all plain spellings of one type, and measures its numbers."""
+"""Checks that texts are plain spellings of a type, and measures numbers."""
 
 from libc.stdint cimport int64_t, uint8_t
+from libc.stdlib cimport calloc, free
 
 from arrow_arrays cimport ArrayView, attach, is_null, string_at
+from decoding cimport days_in_month
+from text_records cimport SOUND, Dialect, Field, Split, Token, split_record, starts_with
 
 
 cpdef enum Spelling:
-    INTEGER, DECIMAL, FLOAT, DATE, DATETIME, INSTANT
+    INTEGER, DECIMAL, FLOAT, BOOL, DATE, DATETIME, INSTANT, ANY, NOTHING
+
+
+cdef struct Bound:
+    Spelling spelling
+    int64_t whole, scale, size
 
 
 cdef inline int64_t after_digits(const uint8_t* text, int64_t at, int64_t size) noexcept nogil:
@@ -61,15 +69,34 @@ cdef inline int64_t whole_length(const uint8_t* text, int64_t size, Spelling spe
     return point if after_digits(text, digits, size) == size else 0
 
 
+cdef inline uint8_t pair(const uint8_t* digits) noexcept nogil:
+    return digits[0] * 10 + digits[1] - 11 * c'0'
+
+
+cdef inline bint is_word(const uint8_t* text, int64_t size, const char* word) noexcept nogil:
+    return size and after_layout(text, 0, size, word) == size
+
+
+cdef inline bint is_bool(const uint8_t* text, int64_t size) noexcept nogil:
+    if size == 4:
+        return is_word(text, 4, b"true") or is_word(text, 4, b"True") or is_word(text, 4, b"TRUE")
+    return is_word(text, size, b"false") or is_word(text, size, b"False") or is_word(text, size, b"FALSE")
+
+
 cdef inline bint is_moment(const uint8_t* text, int64_t size, Spelling spelling) noexcept nogil:
     cdef int64_t end
     if not after_layout(text, 0, size, b"9999-99-99") or after_layout(text, 0, size, b"00"):
+        return False
+    cdef int year = pair(text) * 100 + pair(text + 2), month = pair(text + 5)
+    if not (1 <= month <= 12 and 1 <= pair(text + 8) <= days_in_month(year, month)):
         return False
     if spelling == DATE:
         return size == 10
     if size == 10 or text[10] not in b" T" or after_layout(text, 11, size, b"99:99") == 11:
         return False
     end = after_layout(text, 16, size, b":99")
+    if pair(text + 11) > 23 or pair(text + 14) > 59 or (end == 19 and pair(text + 17) > 59):
+        return False
     if end == 19 and after_layout(text, end, size, b".9") > end:
         end = after_digits(text, 20, min(size, 26))
     if spelling == DATETIME or end == size:
@@ -83,6 +110,15 @@ cdef inline bint is_moment(const uint8_t* text, int64_t size, Spelling spelling)
     )
 
 
+cdef inline int64_t fit(const uint8_t* text, int64_t size, Spelling spelling) noexcept nogil:
+    """0 for another spelling, and a number's `whole_length`."""
+    if spelling <= FLOAT:
+        return whole_length(text, size, spelling)
+    if spelling >= ANY:
+        return spelling == ANY
+    return is_bool(text, size) if spelling == BOOL else is_moment(text, size, spelling)
+
+
 def measure(texts, Spelling spelling):
     cdef ArrayView view
     cdef const uint8_t* text
@@ -93,12 +129,72 @@ def measure(texts, Spelling spelling):
             if is_null(&view, view.first + row):
                 continue
             text = string_at(&view, view.first + row, &size)
-            if spelling >= DATE:
-                whole = is_moment(text, size, spelling)
-            else:
-                whole = whole_length(text, size, spelling)
+            whole = fit(text, size, spelling)
             if not whole:
                 odd = row
                 break
             most_whole, most_scale = max(most_whole, whole), max(most_scale, size - whole - 1)
     return None if odd < 0 else odd, most_whole, most_scale
+
+
+cdef inline bint is_within(const uint8_t* text, int64_t size, const Bound* bound) noexcept nogil:
+    cdef int64_t whole = fit(text, size, bound.spelling)
+    if not whole or bound.spelling > FLOAT:
+        return whole
+    return whole <= bound.whole and size - whole - 1 <= bound.scale and size <= bound.size
+
+
+cdef class Sieve:
+    cdef bytes _marks, _null_text  # own the text of the tokens
+    cdef Dialect _dialect
+    cdef Token _null
+    cdef bint _empty_is_null
+    cdef Py_ssize_t _width
+    cdef Field* _fields
+    cdef Bound* _bounds
+
+    def __cinit__(self, options, bounds):
+        self._marks, self._null_text = options.plain_marks, options.null
+        self._dialect.delimiter, self._dialect.quote = Token(text=self._marks, size=1), self._marks[1]
+        self._null = Token(text=self._null_text, size=len(self._null_text))
+        self._empty_is_null, self._width = options.empty_is_null, len(bounds)
+        self._fields = <Field*>calloc(self._width, sizeof(Field))
+        self._bounds = <Bound*>calloc(self._width, sizeof(Bound))
+        if not self._fields or not self._bounds:
+            raise MemoryError
+        for index, (spelling, whole, scale, size) in enumerate(bounds):
+            self._bounds[index] = Bound(spelling=spelling, whole=whole, scale=scale, size=size)
+
+    def __dealloc__(self):
+        free(self._fields)
+        free(self._bounds)
+
+    def passes(self, const uint8_t[::1] rows):
+        cdef const uint8_t* at = &rows[0]
+        cdef const uint8_t* end = at + len(rows)
+        cdef Dialect dialect = self._dialect  # a copy, which can stay in registers
+        cdef Split split
+        with nogil:
+            while at < end:
+                split = split_record(&dialect, at, end, self._fields, self._width)
+                if split.finding != SOUND or split.count != self._width or not self._row_passes():
+                    break
+                at = split.end
+        return at == end
+
+    cdef inline bint _row_passes(self) noexcept nogil:
+        cdef bint has_value = False
+        cdef Py_ssize_t index, size
+        cdef Field field
+        for index in range(self._width):
+            field = self._fields[index]
+            size = field.end - field.start
+            if not field.is_quoted and (
+                size == self._null.size and starts_with(field.start, field.end, self._null)
+                if size else self._empty_is_null
+            ):
+                continue
+            if not is_within(field.start, size, &self._bounds[index]):
+                return False
+            has_value = True
+        return has_value

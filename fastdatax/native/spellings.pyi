@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -5,9 +6,24 @@ class Spelling(IntEnum):
     INTEGER = ...
     DECIMAL = ...
     FLOAT = ...
+    BOOL = ...
     DATE = ...
     DATETIME = ...
     INSTANT = ...
+    ANY = ...
+    NOTHING = ...
 
 def measure(texts: Any, spelling: Spelling) -> tuple[int | None, int, int]:
     """The first row that is spelt otherwise, and the most characters before and after a number's point."""
+
+class Sieve:
+    """Checks delimited rows where they lie, which costs less than making columns. For one thread."""
+
+    def __init__(self, options: Any, bounds: Sequence[tuple[Spelling, int, int, int]]) -> None:
+        """`options` is a reader_dialect.Dialect.
+
+        Each field has a spelling, and a number's most characters: before its point, after it, and in all.
+        """
+
+    def passes(self, rows: memoryview) -> bool:
+        """Whether each row of a Scan's `plain` has a value, and all its values are within the bounds."""

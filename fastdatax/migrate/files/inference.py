@@ -11,7 +11,7 @@ from fastdatax.connectors.columns import DECIMAL128_DIGITS, Column, Kind
 from fastdatax.connectors.conversion import clean, numbers
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults, matches, rows_where
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call
 from fastdatax.migrate.files.description import formats_with
 from fastdatax.migrate.files.reader_decoder import HEX
 from fastdatax.native.spellings import Spelling, measure
@@ -21,18 +21,13 @@ _SHAPES: dict[Kind, Spelling | str] = {
     Kind.INT64: Spelling.INTEGER,
     Kind.DECIMAL: Spelling.DECIMAL,
     Kind.FLOAT64: Spelling.FLOAT,
-    Kind.BOOL: "^(?:[tT]rue|TRUE|[fF]alse|FALSE)$",
+    Kind.BOOL: Spelling.BOOL,
     Kind.DATE: Spelling.DATE,
     Kind.DATETIME: Spelling.DATETIME,
     Kind.INSTANT: Spelling.INSTANT,
     Kind.BYTES: HEX,
 }
 _NUMBERS = (Kind.INT64, Kind.DECIMAL, Kind.FLOAT64)  # each has the spellings of those before it
-_MOMENTS: dict[Kind, Any] = {
-    Kind.DATE: pa.date32(),
-    Kind.DATETIME: pa.timestamp("us"),
-    Kind.INSTANT: pa.timestamp("us", "UTC"),
-}
 _INT64_DIGITS, _FLOAT_DIGITS = 18, 15
 # With room for a later file's values. SQLite keeps the first as a number, and Parquet the second in 64 bits.
 _PRECISIONS = (15, _INT64_DIGITS, DECIMAL128_DIGITS)
@@ -85,12 +80,21 @@ class Profile(Struct, frozen=True):
             row, whole_digits, scale = _measure(texts, spelling)
             if row is None:
                 measured = self._measured(texts, shape, whole_digits, scale)
-                example = _impossible(texts, shape) if measured is TEXT else first
-                return self.joined(structs.replace(measured, example=example, is_near=measured is TEXT))
+                return self.joined(structs.replace(measured, example=first))
             odd = texts[row].as_py() if row else odd
         sample = matches(texts[:_SAMPLE], _LIKE_TYPED)
         is_near = bool(self.shape) or sample.true_count > sample.false_count
         return Profile(Kind.TEXT, example=odd, is_near=is_near)
+
+    def bound(self) -> tuple[Spelling, int, int, int]:
+        """For a Sieve: values within it leave this profile as it is."""
+        if self.shape not in _NUMBERS:
+            spelling = Spelling.ANY if self.shape is Kind.TEXT else self.shape and _SHAPES[self.shape]
+            return spelling if isinstance(spelling, Spelling) else Spelling.NOTHING, 0, 0, 0
+        is_whole = self.shape is Kind.INT64
+        longest = _INT64_DIGITS if is_whole and self.fits_int64 else self.whole_digits + 1 + self.scale
+        spelling = Spelling.INTEGER if is_whole else Spelling.DECIMAL
+        return spelling, self.whole_digits, self.scale, _FLOAT_DIGITS if self.fits_float else longest
 
     def without_literals(self) -> "Profile":
         """For JSON strings: whoever quoted a number or a boolean meant text."""
@@ -116,12 +120,10 @@ class Profile(Struct, frozen=True):
         return Column("", Kind.FLOAT64 if self.fits_float and self.shape is not Kind.INT64 else Kind.TEXT)
 
     def _measured(self, texts: Any, shape: Kind, whole_digits: int, scale: int) -> "Profile":
-        if shape in _MOMENTS:
-            return Profile(shape) if _casts(texts, _MOMENTS[shape]) else TEXT
         if shape not in _NUMBERS:
             return Profile(shape)
         # A sign counts as a digit, which errs on the safe side.
-        fits_int64 = shape is not Kind.INT64 or whole_digits <= _INT64_DIGITS or _casts(texts, pa.int64())
+        fits_int64 = shape is not Kind.INT64 or whole_digits <= _INT64_DIGITS or _fits_int64(texts)
         is_short = shape is not Kind.FLOAT64 and whole_digits + bool(scale) + scale <= _FLOAT_DIGITS
         return Profile(
             shape, whole_digits, scale, fits_int64, self.fits_float and (is_short or _fits_float(texts))
@@ -138,14 +140,6 @@ def _kind_by_pattern(texts: Any, pattern: str) -> Kind | None:
     return None if is_iso or converter.convert(texts[:1])[1] or converter.convert(texts)[1] else kind
 
 
-def _impossible(texts: Any, shape: Kind) -> str:
-    """The first that is no date, found by halving."""
-    while len(texts) > 1:
-        half = len(texts) // 2
-        texts = texts[half:] if _casts(texts[:half], _MOMENTS[shape]) else texts[:half]
-    return str(texts[0].as_py())
-
-
 def _measure(texts: Any, spelling: Spelling | str) -> tuple[int | None, int, int]:
     if isinstance(spelling, Spelling):
         return measure(texts, spelling)
@@ -153,12 +147,8 @@ def _measure(texts: Any, spelling: Spelling | str) -> tuple[int | None, int, int
     return rows_where(call("invert", fits))[0] if fits.false_count else None, 0, 0
 
 
-def _casts(texts: Any, target: pa.DataType) -> bool:
-    try:
-        cast(texts, target)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _fits_int64(texts: Any) -> bool:
+    return clean.numbers(texts, pa.int64()) is not None
 
 
 def _fits_float(texts: Any) -> bool:

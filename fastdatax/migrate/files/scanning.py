@@ -11,21 +11,25 @@ import pyarrow as pa
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import Activity
 from fastdatax.connectors.conversion.rows import rows_where
-from fastdatax.connectors.files.format import ReadFormat, Rows
+from fastdatax.connectors.files.format import ReadFormat
 from fastdatax.connectors.files.jsonl.reader_format import JsonFormat, add_keys
 from fastdatax.connectors.files.jsonl.reader_lines import member_lines, piece_lines
 from fastdatax.connectors.files.stores.store import File, Store
+from fastdatax.connectors.files.text.reader_decoder import TextDecoder
+from fastdatax.connectors.files.text.reader_format import TextFormat
 from fastdatax.errors import ReadError
 from fastdatax.migrate.files.inference import Profile
 from fastdatax.migrate.files.options import FileOptions
 from fastdatax.migrate.files.reader_decoder import blank_mask
 from fastdatax.native.json_scanner import JsonScanner, Verdict
+from fastdatax.native.spellings import Sieve
 
 Profiles = dict[Any, Profile]  # by position, or by JSON key
 
 _BATCH_BYTES = 1 << 20
 _PIECE_BYTES = 16 << 20
 _MOST_THREADS = 4
+_PIECES_PER_THREAD = 3  # few, since proving a cut may read a longest row
 _BYTES_PER_JSON_VALUE = 8
 
 
@@ -43,17 +47,24 @@ class _Unheard:
     def tally(self, event: str, count: int) -> None: ...
 
 
-def text_rows(reading: ReadFormat, store: Store, file: File, piece: Any, width: int) -> Iterator[Rows]:
+def text_decoder(
+    reading: TextFormat, width: int, passes_over: Callable[[memoryview], bool] = lambda rows: False
+) -> TextDecoder:
     fields = [Column(str(position), Kind.TEXT) for position in range(width)]
-    return reading.decoder(None, fields, _Unheard()).read(store, file, piece)
+    return TextDecoder(reading.packing, reading.dialect, reading.rules, None, fields, _Unheard(), passes_over)
 
 
 def profile_text(
-    reading: ReadFormat, store: Store, files: Sequence[File], width: int, options: FileOptions
+    reading: TextFormat, store: Store, files: Sequence[File], width: int, options: FileOptions
 ) -> Profiles:
     def scan(file: File, piece: Any) -> Profiles:
         profiles = [Profile()] * width
-        for rows in text_rows(reading, store, file, piece, width):
+        sieve: Sieve | None = None
+
+        def tells_nothing(rows: memoryview) -> bool:
+            return sieve is not None and sieve.passes(rows)
+
+        for rows in text_decoder(reading, width, tells_nothing).read(store, file, piece):
             if width > 1 and not options.blank_rows and (blank := blank_mask(rows)) is not None:
                 raise ReadError(
                     f"{store.label(file.path)}, {rows.place(rows_where(blank)[0])}: this row has no value",
@@ -64,6 +75,8 @@ def profile_text(
                 profile.after(texts, options.date_formats)
                 for profile, texts in zip(profiles, rows.fields, strict=True)
             ]
+            if not options.date_formats:  # which may claim any text
+                sieve = Sieve(reading.dialect, [profile.bound() for profile in profiles])
         return dict(enumerate(profiles))
 
     return _scan_all(reading, store, files, scan, dict.fromkeys(range(width), Profile()))
@@ -116,10 +129,12 @@ def _scan_all(
     whole: Profiles,
 ) -> Profiles:
     """Threads share only this machine's files: a server's connection serves one."""
+    threads, size = min(os.cpu_count() or 1, _MOST_THREADS), sum(file.size for file in files)
+    piece_bytes = max(size // (threads * _PIECES_PER_THREAD), _PIECE_BYTES)
     pieces: list[tuple[File, Any]] = []
     for file in files:
-        is_cut = store.is_local and file.size >= 2 * _PIECE_BYTES
-        pieces += [(file, piece) for piece in (reading.cut(store, file, _PIECE_BYTES) if is_cut else [None])]
+        is_cut = store.is_local and file.size >= 2 * piece_bytes
+        pieces += [(file, piece) for piece in (reading.cut(store, file, piece_bytes) if is_cut else [None])]
 
     def join(found: Iterator[Profiles]) -> Profiles:
         for profiles in found:
@@ -127,8 +142,8 @@ def _scan_all(
                 whole[key] = whole.get(key, Profile()).joined(profile)
         return whole
 
-    if not store.is_local or len(pieces) < 2 or sum(file.size for file in files) < _BATCH_BYTES:
+    if not store.is_local or len(pieces) < 2 or size < _BATCH_BYTES:
         return join(scan(*piece) for piece in pieces)
     # Unlike an executor's, this pool's threads do not hold up an interrupted process.
-    with ThreadPool(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPool(threads) as pool:
         return join(pool.imap(lambda piece: scan(*piece), pieces))

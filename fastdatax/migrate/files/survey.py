@@ -177,9 +177,9 @@ def _text_fields(
 def _check_header(reading: TextFormat, store: Store, file: File, label: str, head: Head) -> None:
     """Taken for a header, a first row of values would be lost. Columns of numbers and dates show one."""
     from fastdatax.connectors.conversion.rows import matches
-    from fastdatax.migrate.files.scanning import text_rows
+    from fastdatax.migrate.files.scanning import text_decoder
 
-    rows = next(text_rows(reading, store, file, None, head.width), None)
+    rows = next(text_decoder(reading, head.width).read(store, file, None), None)
     if rows and not all(head.names) and _starts_with_names(rows.fields):
         raise ReadError(
             f"The first row of {label} has gaps, and the second looks like the header",

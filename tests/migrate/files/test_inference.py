@@ -10,9 +10,11 @@ import pytest
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.conversion.converter import Converter
-from fastdatax.migrate.files import scanning
+from fastdatax.errors import ReadError
+from fastdatax.migrate.files import FileOptions, scanning
 from fastdatax.migrate.files.description import FILE_FORMATS
 from fastdatax.migrate.files.inference import Profile
+from fastdatax.migrate.locations import open_side
 from tests.migrate.files.copying import put, read
 
 TYPED = [
@@ -87,6 +89,37 @@ def test_the_last_row_of_a_large_file_counts(tmp_path, monkeypatch):
     assert tables["t"][1][-1] == ("007", Decimal("0.125"), 1)
     assert tables["j"][0] == {"a": "text", "late": "decimal"}
     assert tables["j"][1][-2:] == [("69999", None), ("7", Decimal("1.5"))]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_value_counts_however_many_alike_come_first(tmp_path, monkeypatch, quote):
+    """Later blocks are only sieved, and must give the types that the same values give in one block."""
+    cases = [texts for texts, _, _ in TYPED] + TEXTS + [["", "1"], ["1", '""'], ["1" * 18, "9" * 19]]
+    cases += [["0.1", "0." + "1" * 31], ["1234567890.5", "0.1234567891", "1234567890.1234567891", "1e-07"]]
+    cases += [["1" * 19, "9" * 19], ["1.5", "1" * 16], ["1", "a\n1,1" if quote else "a"]]
+
+    def files(copies):
+        spelt = [
+            [text if text in ("", '""') else f"{quote}{text}{quote}" for text in texts] for texts in cases
+        ]
+        return {
+            f"t{number}.csv": "id,value\n" + "".join(f"1,{text}\r\n" * copies for text in texts)
+            for number, texts in enumerate(spelt)
+        }
+
+    def columns(folder, copies):
+        side = open_side(str(put(tmp_path / folder, files(copies))), "source", FileOptions())
+        return {table.label: table.columns for table in side.tables(lambda label: True)}
+
+    expected = columns("once", 1)
+    monkeypatch.setattr(scanning._Unheard, "batch_bytes", 200)
+    assert columns("often", 40) == expected
+    assert len(expected) == len(cases)
+
+
+def test_a_late_row_without_values_is_found(tmp_path):
+    with pytest.raises(ReadError, match="line 300002: this row has no value"):
+        read(put(tmp_path, {"t.csv": "a,b\n" + "1,text\n" * 300_000 + ",\n1,text\n"}))
 
 
 def test_json_keeps_what_its_writer_quoted(tmp_path):

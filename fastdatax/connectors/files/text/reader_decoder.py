@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -35,7 +35,10 @@ class TextDecoder:
         wanted: Sequence[str] | None,
         fields: Sequence[Column],
         context: TaskContext,
+        passes_over: Callable[[memoryview], bool] = lambda rows: False,
     ) -> None:
+        """`passes_over` sees the text of most blocks of rows, and may say that they need not be read."""
+        self._passes_over = passes_over
         self._packing = packing
         self._dialect = dialect
         self._takes_all = wanted is None
@@ -98,9 +101,9 @@ class TextDecoder:
             text.advance(scan.end, scan.lines)
             if not scan.lines:
                 text.grow()
-            return (
-                Rows(scan.rows, parser.fields(scan.plain) if positions else (), place) if scan.rows else None
-            )
+            if not scan.rows or (isinstance(scan.plain, memoryview) and self._passes_over(scan.plain)):
+                return None
+            return Rows(scan.rows, parser.fields(scan.plain) if positions else (), place)
 
         while not text.is_done:
             rows = next_rows()
