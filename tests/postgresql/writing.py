@@ -10,10 +10,10 @@ ID = Column("id", Kind.INT64)
 TEXT = Column("v", Kind.TEXT)
 
 
-def load(database, rows, columns=(ID, TEXT), table="t", **parameter):
+def load(database, rows, columns=(ID, TEXT), table="t", writer="postgresqlwriter", **parameter):
     """Returns the Task's context."""
     parameter = database.writer(table, **parameter)["parameter"]
-    return write("postgresqlwriter", parameter, columns, [batch_of(columns, rows)])
+    return write(writer, parameter, columns, [batch_of(columns, rows)])
 
 
 def rejected(context):

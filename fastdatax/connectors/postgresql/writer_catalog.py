@@ -22,6 +22,10 @@ SELECT attname, declared, type, pg_catalog.format_type(type, -1), modifier,
   (SELECT proname FROM pg_catalog.pg_proc p WHERE p.oid = typreceive), required AND NOT filled
 FROM chain JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype <> 'd'
 """
+_TYPE = """
+SELECT pg_catalog.format_type(t.oid, -1), proname
+FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_proc p ON p.oid = typreceive WHERE t.oid = $1::oid
+"""
 # The way to each built-in type inside a type. Before version 14, pg_range has no rngmultitypid.
 _LEAVES = """
 WITH RECURSIVE nested (type, path) AS (
@@ -121,6 +125,12 @@ def read_catalog(connection: Connection, oid: int, is_view: bool) -> Catalog:
         is_view,
         *connection.look_up(_BEHAVIOUR, table, str(is_view))[0],
     )
+
+
+def declare_type(connection: Connection, oid: int, modifier: int) -> Declaration:
+    """From a column's description, in which a domain has become its base type."""
+    [(base, receive)] = connection.run(_TYPE, str(oid))
+    return _with_leaves(connection, Declaration(base, oid, base, modifier, receive, needs_value=False))
 
 
 def _with_leaves(connection: Connection, declaration: Declaration) -> Declaration:

@@ -18,6 +18,8 @@ from fastdatax.connectors.postgresql.connection import describe, is_lost, log_in
 from fastdatax.connectors.postgresql.dialect import parse, remedy_for
 from fastdatax.connectors.postgresql.types import time_element, to_column
 from fastdatax.connectors.postgresql.url import PostgresqlUrl, parse_url
+from fastdatax.connectors.postgresql.writer_catalog import Declaration, declare_type
+from fastdatax.connectors.postgresql.writer_losses import find_losses, spoil
 from fastdatax.connectors.rdbms.link import Link, Misfits, Rows, refuse_where, without_opaque
 from fastdatax.connectors.rdbms.servers import Server
 from fastdatax.connectors.sql.dialect import Login, TableFacts, canonical
@@ -32,6 +34,7 @@ SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum
 WHERE indrelid = {}::regclass AND indisprimary
 """
 _BYTEA = 17
+_USER_DEFINED = "user-defined"
 _HEADER = 4  # which a length's modifier includes
 _CHUNK_ROWS = 32
 
@@ -42,6 +45,8 @@ class Insert(Struct, frozen=True):
     tail: str = ""
     key: tuple[int, ...] = ()  # the positions by which an upsert finds a row
     ignores: bool = False
+    # By position, an expression that fails for a text `v` of which the column would drop a part.
+    checks: tuple[tuple[int, str], ...] = ()
 
 
 class PostgresqlLink(Link):
@@ -138,7 +143,9 @@ class PostgresqlLink(Link):
         if mode is not WriteMode.INSERT:
             insert = self._upsert(insert, target, mode)
         self._explain(f"{insert.head}({','.join(['NULL'] * len(names))}){insert.tail}")
-        return Insert(target.table, f"COPY {listed} FROM STDIN") if self._server.takes_copy else insert
+        if self._server.takes_copy:
+            insert = Insert(target.table, f"COPY {listed} FROM STDIN")
+        return structs.replace(insert, checks=tuple(self._checks(target)))
 
     def parameters(self, plan: Insert, target: Column, values: list[Any], misfits: Misfits) -> Sequence[Any]:
         if target.kind is Kind.BYTES:
@@ -158,6 +165,8 @@ class PostgresqlLink(Link):
         from fastdatax.connectors.sql.loader import LostConnectionError
 
         try:
+            for position, check in plan.checks:
+                self._run_check(check, [row[position] for row in rows])
             with psycopg.RawCursor(self._connection) as cursor:
                 if self._server.takes_copy:
                     with cursor.copy(plan.head.encode()) as copy:
@@ -195,6 +204,34 @@ class PostgresqlLink(Link):
         return structs.replace(
             insert, tail=f"{conflict}UPDATE SET {updates}", key=tuple(map(names.index, key))
         )
+
+    def _checks(self, target: Target) -> Iterator[tuple[int, str]]:
+        names = ", ".join(quote(column.name) for column in target.columns)
+        with self._translating_errors(ConfigError):
+            described = parse(self._connection, f"SELECT {names} FROM {target.table}")
+        for at, column in enumerate(target.columns):
+            if column.kind is not Kind.TEXT:
+                continue
+            name, oid, modifier = column.native_type, described.ftype(at), described.fmod(at)
+            declaration = Declaration(name, oid, name, modifier, None, needs_value=False)
+            try:
+                with self._translating_errors(ConfigError):
+                    if name == _USER_DEFINED:
+                        declaration = declare_type(self._connection, oid, modifier)
+                    if losses := tuple(find_losses(column, declaration)):
+                        check = f"{spoil('v', losses)}::{declaration.base}"
+                        self._run_check(check, [None])
+                        yield at, check
+            except ConfigError as error:
+                raise ConfigError(
+                    f"The server cannot check that column {column.name} keeps values whole: {error.cause}",
+                    "Load a text column instead, and cast it in postSql.",
+                ) from None
+
+    def _run_check(self, check: str, texts: Sequence[str | None]) -> None:
+        """A statement of its own, since COPY takes no expression."""
+        values = ",".join(f"({self._literal(text)}::text)" for text in texts)
+        self._connection.run(f"SELECT count({check}) FROM (VALUES {values}) batch (v)")
 
     def _columns(self, sql: str) -> tuple[Column, ...]:
         result = parse(self._connection, sql)
@@ -235,7 +272,7 @@ def _to_column(name: str, oid: int, modifier: int) -> Column:
     """Built-in types have the same numbers everywhere. Any other is text, and so is money."""
     known = psycopg.postgres.types.get(oid)
     if known is None or known.name == "money":
-        return Column(name, Kind.TEXT, native_type=known.name if known else "user-defined")
+        return Column(name, Kind.TEXT, native_type=known.name if known else _USER_DEFINED)
     column = without_opaque(to_column(name, known.name if known.oid == oid else f"_{known.name}", modifier))
     has_length = column.native_type in ("varchar", "bpchar") and modifier > _HEADER
     return structs.replace(column, precision=modifier - _HEADER) if has_length else column
