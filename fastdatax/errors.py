@@ -70,7 +70,7 @@ class ErrorShareError(RejectedRowsError):
 
 
 class StallError(FastdataxError):
-    """Nothing moved for `job.setting.stallTimeout`."""
+    """Nothing moved for `job.setting.stallTimeout`, or nothing can move again."""
 
     code = "stalled"
 

@@ -206,6 +206,10 @@ class ReaderJob(ConnectorJob):
         """Why the restored slices may no longer hold the rows that they did, if so."""
         return ""
 
+    def find_deadlock(self) -> str:
+        """Called on another thread while readers wait for stalled writers. Why that cannot end, if so."""
+        return ""
+
 
 class WriterJob(ConnectorJob):
     @property

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ from fastdatax.engine.scheduler import Scheduler
 from fastdatax.engine.stalls import StallWatch
 from fastdatax.engine.stats import Observer, Outcome
 from fastdatax.engine.transfer import Transfer
-from fastdatax.errors import ConnectError, EngineError, InterruptError
+from fastdatax.errors import ConnectError, EngineError, InterruptError, StallError
 
 if TYPE_CHECKING:
     from fastdatax.engine.journal import Journal
@@ -118,7 +118,11 @@ class Job:
         """The life cycle has its own thread, so this one can end the job while a server call blocks."""
         life_cycle = threading.Thread(target=self._run_entries, daemon=True)
         life_cycle.start()
-        stalls = StallWatch(self._config.setting.stall_timeout, self._observer.warn)
+        stalls = StallWatch(
+            self._config.setting.stall_timeout,
+            self._observer.warn,
+            lambda: threading.Thread(target=self._end_if_deadlocked, daemon=True).start(),
+        )
         try:
             while life_cycle.is_alive():
                 self._halt.check()
@@ -143,6 +147,19 @@ class Job:
         if may_resume and isinstance(failure, ConnectError | EngineError | InterruptError):
             self._observer.inform("The target keeps this run's progress. To continue it, use --resume again.")
         return self._ledger.outcome(failure and self._config.secrets.mask_error(failure))
+
+    def _end_if_deadlocked(self) -> None:
+        """No server sees a cycle of waits that passes through the job's rings."""
+        for transfer in self._convoy.transfers if self._convoy else ():
+            with suppress(Exception):  # a job that is only slow must not fail over this question
+                if cause := transfer.reader.find_deadlock():
+                    written = self._ledger.progress().counts.records_written
+                    remedy = (
+                        f"The job stops to let it through. The {written:,} rows that it committed stay: "
+                        "allow for them, and run it again once that statement has ended."
+                    )
+                    self._halt.trigger(StallError(cause, remedy))
+                    return
 
     def _run_entries(self) -> None:
         try:

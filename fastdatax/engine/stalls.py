@@ -17,7 +17,9 @@ _WAITS_OUTSIDE_TRANSFER = {
 
 
 class StallWatch:
-    def __init__(self, timeout: float, warn: Callable[[str], None]) -> None:
+    def __init__(self, timeout: float, warn: Callable[[str], None], on_jam: Callable[[], None]) -> None:
+        """`on_jam` follows each warning at which readers wait for writers, and these for the target."""
+        self._on_jam = on_jam
         self._timeout = timeout or math.inf
         self._warn = warn
         self._state: object = None
@@ -41,6 +43,8 @@ class StallWatch:
             )
         self._warn(stall)
         self._next_warning *= 3
+        if {Activity.RING_FULL, Activity.WRITING} <= activities:
+            self._on_jam()
 
 
 def _awaited(phase: str, activities: set[Activity | None]) -> str:

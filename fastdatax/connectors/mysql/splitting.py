@@ -105,6 +105,9 @@ class MysqlSplitter(Splitter[ReaderDialect]):
         first = next((query.table for query in queries if self.is_in_snapshot(query)), "")
         readers.ask(methodcaller("hold", queries[0].login, snapshot.touches(queries), first))
 
+    def is_locked_out(self, query: Query) -> bool:
+        return snapshot.is_locked_out(query)
+
     def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
         return snapshot.share(readers, self.connections, queries, may_lock=self.consistency == "lock")
 

@@ -158,6 +158,10 @@ class RdbmsReaderJob(_Router, ReaderJob):
         reason: str = self._job.what_moved()
         return reason
 
+    def find_deadlock(self) -> str:
+        reason: str = self._job.find_deadlock()
+        return reason
+
 
 class RdbmsWriterJob(_Router, WriterJob):
     options_type = RdbmsWriterOptions

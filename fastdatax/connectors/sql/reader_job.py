@@ -182,6 +182,9 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         finally:
             self.connections.release()
 
+    def find_deadlock(self) -> str:
+        return self._planner.find_deadlock()
+
     def destroy(self) -> None:
         self.connections.close()
 

@@ -88,6 +88,16 @@ class SplitPlanner:
     def alignment(self, readings: Sequence[Reading]) -> Callable[[Readers], bool] | None:
         return self._moment.align if any(reading.on_snapshot for reading in readings) else None
 
+    def find_deadlock(self) -> str:
+        """Readers have their tables open, so whatever keeps a newcomer out is itself waiting for them."""
+        for reading in self._moment.readings[self]:
+            if reading.reads_target and self._splitter.is_locked_out(reading.query):
+                return (
+                    "Another session's statement, such as ALTER or RENAME, waits for this job to finish "
+                    f"reading {reading.query.label}, and the job's writes wait behind that statement"
+                )
+        return ""
+
     def size(self) -> int | None:
         """Only where there is another entry to compare it with."""
         if not self._context.together or None in self.sizes:

@@ -87,6 +87,10 @@ class Splitter(ABC, Generic[D]):
     def hold(self, readers: Readers, queries: Sequence[Query], statements: Sequence[str]) -> None:
         """Has the only reader begin the transaction in which it runs these statements, all of one login."""
 
+    def is_locked_out(self, query: Query) -> bool:
+        """Whether a new connection must wait to open its tables. Safe on any thread."""
+        return False
+
     @abstractmethod
     def share(self, readers: Readers, queries: Sequence[Query]) -> Obstacle | None:
         """Puts all readers on one snapshot for each login of these queries, or says why that failed."""
