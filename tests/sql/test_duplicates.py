@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from fastdatax.connectors.mysql.grants import grants_trigger
+from tests.faults.series import numbers
 from tests.jobs import connector, job
 
 ROWS = 3000
@@ -97,3 +99,39 @@ def test_an_account_that_may_not_read_has_each_row_refused(cli, postgresql):
     )
     run = load(cli, postgresql, [(n, n) for n in range(200)], session=[f"SET ROLE {role}"])
     assert (len(run.rejected), found_by_query(run), run.report["records_written"]) == (100, 0, 100)
+
+
+@pytest.mark.parametrize(
+    ("grant", "is_known"),
+    [
+        ("TRIGGER ON {}.t", True),
+        ("TRIGGER ON {}.*", True),
+        ("ALL ON {}.*", True),
+        ("TRIGGER ON {}.other", False),
+        ("UPDATE (`TRIGGER`) ON {}.t", False),
+    ],
+)
+def test_a_mysql_account_that_might_not_see_a_trigger_has_each_row_refused(cli, mysql, grant, is_known):
+    user = mysql.name
+    mysql.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, `TRIGGER` int); CREATE TABLE other LIKE t; "
+        f"INSERT INTO t SELECT n, 0 FROM {numbers(100)}; CREATE USER {user} IDENTIFIED BY 'pw'; "
+        f"GRANT SELECT, INSERT ON {mysql.name}.* TO {user}; GRANT {grant.format(mysql.name)} TO {user}"
+    )
+    run = load(cli, mysql, [(n, n) for n in range(200)], username=user, password="pw")
+    assert (len(run.rejected), found_by_query(run) > 0, run.report["records_written"]) == (100, is_known, 100)
+
+
+@pytest.mark.parametrize(
+    ("grants", "shows"),
+    [
+        (["GRANT SELECT, TRIGGER, CREATE TABLESPACE ON *.* TO `u`@`%`"], True),
+        (["GRANT TRIGGER ON *.* TO `u`@`%`", "REVOKE INSERT, TRIGGER ON `my_db`.* FROM `u`@`%`"], False),
+        (["GRANT TRIGGER ON *.* TO `u`@`%`", "REVOKE TRIGGER ON `mysql`.* FROM `u`@`%`"], True),
+        ([r"GRANT ALL PRIVILEGES ON `my\_db`.* TO 'u'@'%'"], True),
+        (['GRANT TRIGGER ON "my_db"."t" TO "u"@"%"'], True),
+        (["GRANT USAGE ON *.* TO `u`@`%`", "GRANT `TRIGGER`@`%` TO `u`@`%`"], False),
+    ],
+)
+def test_grants_as_mysql_shows_them(grants, shows):
+    assert grants_trigger(grants, "my_db", "t") == shows

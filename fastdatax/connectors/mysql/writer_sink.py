@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from fastdatax.connectors.contract import Activity, TaskContext
 from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.mysql.connection import Connection, describe, ended, error_code, is_lost, quote
 from fastdatax.connectors.mysql.dialect import open_connection
+from fastdatax.connectors.mysql.grants import grants_trigger
 from fastdatax.connectors.mysql.pipelining import Command, run_all
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
 from fastdatax.connectors.mysql.writer_arrays import BoundArrays
@@ -96,6 +98,8 @@ class MysqlSink:
         table = ".".join(map(quote, name_parts(self._target.table)))
         sql = key_query(table, quote(column), wanted, self._connection.escape)
         with self._translating_errors():
+            if not self._sees_triggers:
+                raise WriteError("A trigger that this account cannot see may change keys")
             return [str(key) for (key,) in self._connection.run(sql)]
 
     def commit(self) -> None:
@@ -136,6 +140,12 @@ class MysqlSink:
 
     def close(self) -> None:
         self._connection.close()
+
+    @cached_property
+    def _sees_triggers(self) -> bool:
+        """MySQL lists a table's triggers only to an account that has the TRIGGER privilege."""
+        grants = (line for (line,) in self._connection.run("SHOW GRANTS"))
+        return grants_trigger(grants, *self._facts.identity[1:])
 
     def _connect(self, previous: MysqlSink | None) -> None:
         connection = previous._connection if previous else open_connection(self._target.login)

@@ -27,7 +27,7 @@ _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
 
 class KeySink(Sink, Protocol):
     def stored_keys(self, column: str, wanted: Keys) -> list[str]:
-        """Runs `key_query` in the transaction, opening one if need be."""
+        """Runs `key_query` in the transaction, opening one if need be. WriteError ends all such queries."""
 
 
 def key_query(table: str, column: str, wanted: Keys, literal: Callable[[str], str]) -> str:
@@ -77,7 +77,7 @@ class DuplicateScreen:
         if stored is None:
             return None
         suspects, repeated = _suspects(keys, stored)
-        # A trigger that this account cannot see may change keys. So the target judges one.
+        # A trigger that is newer than the table's facts may change keys. So the target judges one.
         witness = min(suspects) if suspects and not self._is_proven else None
         kept = [row for row in range(rows.num_rows) if row not in suspects or row == witness]
         others = call("take", rows, pa.array(kept, pa.int32()))
