@@ -26,7 +26,7 @@ from fastdatax.engine.scheduler import Scheduler
 from fastdatax.engine.stalls import StallWatch
 from fastdatax.engine.stats import Observer, Outcome
 from fastdatax.engine.transfer import Transfer
-from fastdatax.errors import ConnectError, EngineError, InterruptError, StallError
+from fastdatax.errors import ConnectError, EngineError, InterruptError, StallError, WriteError
 
 if TYPE_CHECKING:
     from fastdatax.engine.journal import Journal
@@ -51,6 +51,7 @@ class Job:
         self._config = structs.replace(config, resumable=True) if journal else config
         self._journal = journal
         self._resumption: Resumption | None = None
+        self._takeover: WriteError | None = None
         self._launcher = launcher
         self._ledger = ledger
         self._observer = observer
@@ -143,6 +144,8 @@ class Job:
             self._crew.dismiss()
         # Calling a finished job failed would invite a second run, and rows twice.
         failure = None if self._is_done else self._halt.error
+        if isinstance(failure, ConnectError):
+            failure = self._takeover or failure
         may_resume = self._resumption and self._resumption.leaves_progress
         if may_resume and isinstance(failure, ConnectError | EngineError | InterruptError):
             self._observer.inform("The target keeps this run's progress. To continue it, use --resume again.")
@@ -181,10 +184,16 @@ class Job:
             resumption.recall(self._ledger, self._observer.inform)
             if not resumption.has_history:
                 check_later_entries(self._config, all_convoys)
-            while loss := self._attempt(partial(self._continue, resumption, all_convoys)):
-                all_convoys = self._new_convoys()
-                resumption.restart(all_convoys, self._ledger)
-                self._recovery.go_on(loss)
+            try:
+                while loss := self._attempt(partial(self._continue, resumption, all_convoys)):
+                    all_convoys = self._new_convoys()
+                    resumption.restart(all_convoys, self._ledger)
+                    self._recovery.go_on(loss)
+            except ConnectError as error:
+                # A takeover ends this run's connections, and resuming after it could write every row again.
+                self._halt.trigger(error)  # which bounds the wait for an answer
+                self._takeover = resumption.takeover()
+                raise
             self._halt.check()
             resumption.finish()
             self._is_done = True

@@ -1,6 +1,6 @@
 import os
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 
 import psutil
 import pytest
@@ -36,26 +36,66 @@ def test_a_frozen_writer_neither_blocks_a_later_run_nor_commits(cli, side, kind)
     assert target.content() == expected(ROWS)
 
 
+@contextmanager
+def frozen(process, target):
+    job_process = psutil.Process(process.pid)
+    sleepers = [job_process, *job_process.children()]
+    for each in sleepers:
+        each.suspend()
+    try:
+        wait_until(lambda: all(each.status() == psutil.STATUS_STOPPED for each in sleepers))
+        target.proxy.cut_all()  # which frees its lock
+        yield
+    finally:
+        for each in reversed(sleepers):  # the job's process last, since it may end the others at once
+            each.resume()
+
+
+def hold_a_commit(target):
+    target.proxy.steps += [Step(b"SELECT job, 'rows", Action.PASS), Step(b"COMMIT", Action.HOLD_REPLY)]
+    assert target.proxy.holding.wait(60)
+
+
+def assert_taken_over(run):
+    run.failed("taken this job over")
+    assert "with --resume" not in run.stderr
+    assert "use --resume" not in run.stderr
+
+
 @pytest.mark.parametrize("kind", SERVERS)
-def test_a_run_that_wakes_after_another_took_over_commits_nothing(cli, side, kind):
+@pytest.mark.parametrize("in_commit", [False, True])
+def test_a_run_that_wakes_after_another_took_over_commits_nothing(cli, side, kind, in_commit):
     source, target = pair(side, "sqlite", kind)
     definition = job(source.reader(), target.writer())
     with slow_run(cli, definition, target) as process:
-        job_process = psutil.Process(process.pid)
-        sleepers = [job_process, *job_process.children()]
-        for each in sleepers:
-            each.suspend()
-        try:
-            target.proxy.cut_all()  # which frees its lock
+        if in_commit:
+            hold_a_commit(target)
+        with frozen(process, target):
             cli.run(definition, "--resume").succeeded()
-        finally:
-            for each in sleepers:
-                each.resume()
-        woken = cli.finish(process)
-    # Frozen inside a commit, it stops at the lost answer, before it can learn of the other run.
-    was_committing = woken.report["tallies"].get("rows_in_unconfirmed_commits")
-    woken.failed("The connection to" if was_committing else "taken this job over")
+        assert_taken_over(cli.finish(process))
     assert target.content() == expected(ROWS)
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_a_run_that_wakes_in_a_commit_leaves_a_running_successor_alone(cli, side, kind):
+    source, target = pair(side, "sqlite", kind)
+    definition = job(source.reader(), target.writer())
+    with slow_run(cli, definition, target) as first, ExitStack() as later:
+        hold_a_commit(target)
+        with frozen(first, target):
+            second = later.enter_context(slow_run(cli, definition, target))
+        assert_taken_over(cli.finish(first))
+        assert second.poll() is None
+    cli.run(definition, "--resume").succeeded()
+    assert target.content() == expected(ROWS)
+
+
+def test_a_run_that_loses_a_commit_and_has_no_successor_advises_resuming(cli, side):
+    source, target = pair(side, "sqlite", "mysql")
+    with slow_run(cli, job(source.reader(), target.writer()), target) as process:
+        hold_a_commit(target)
+        target.proxy.cut_all()
+        cli.finish(process).failed("The connection to", "with --resume")
 
 
 @pytest.mark.parametrize("kind", [*SERVERS, "sqlite"])

@@ -26,7 +26,7 @@ _STATEMENT_BYTES = 256 << 10
 def taken_over() -> WriteError:
     return WriteError(
         f"Another run has taken this job over, or its records in {TABLE} were removed",
-        "This run stops, and has written no row twice.",
+        "This run stops, and has written no row twice. Once the other has finished, --resume starts anew.",
     )
 
 
@@ -162,12 +162,12 @@ class SqlStore(ABC, Generic[D]):
         except ConnectError:
             self.database.close()
             self.database, self.was_cut = self.connect(), True
+            self._check_owner()  # first too, since a run that has taken over may still hold the lock
             if self.pen.job and not self._wait_for_lock(self.pen.job, _LOCK_SECONDS):
                 raise ConnectError(
                     f"The connection that holds this job's lock on {self.label} ended"
                 ) from None
-            if self._is_claimed and self._owner() != self.pen.owner:
-                raise taken_over() from None
+            self._check_owner()
 
     def read(self, prefix: str = "") -> dict[str, str]:
         self.revive()
@@ -229,6 +229,10 @@ class SqlStore(ABC, Generic[D]):
         with suppress(ConfigError):
             while self.end_writers(job) and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
+
+    def _check_owner(self) -> None:
+        if self._is_claimed and not (self.exists() and self._owner() == self.pen.owner):
+            raise taken_over() from None
 
     def _mine(self, item: str) -> str:
         return f"job = '{self.pen.job}' AND item = '{item}'"
