@@ -13,6 +13,7 @@ from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS
 from fastdatax.connectors.conversion import clean
 from fastdatax.connectors.conversion.rows import Faults, MisfitError, either, keep, matches, one_by_one, only
 from fastdatax.connectors.kernels import call, cast, unchecked_cast
+from fastdatax.native.spellings import Spelling, measure
 
 OUT_OF_RANGE = "it is out of range"
 NOT_A_NUMBER = "it is not a number"
@@ -133,7 +134,7 @@ def parse_number(texts: Any, faults: Faults) -> Any:
             texts = call("replace_substring_regex", texts, options=ReplaceSubstringOptions(spellings, name))
         return keep(texts, matches(texts, f"^({_FINITE}|NaN|-?Infinity)$"), found, NOT_A_NUMBER)
 
-    if clean.numbers(texts, pa.float64()) is not None:
+    if _all_spelt(texts, Spelling.FLOAT) or clean.numbers(texts, pa.float64()) is not None:
         return texts
     return either(texts, matches(texts, f"^{_FINITE}$"), lambda plain, _: plain, unusual, faults)
 
@@ -144,6 +145,8 @@ def whole_text(texts: Any, faults: Faults) -> Any:
     def unusual(texts: Any, found: Faults) -> Any:
         return cast(to_decimal(texts, _WIDEST_INTEGER, found, exact=True), pa.string())
 
+    if _all_spelt(texts, Spelling.INTEGER):
+        return texts
     if (integers := clean.numbers(texts, pa.int64())) is not None:
         return cast(integers, pa.string())
     return either(texts, matches(texts, r"^(0|-?[1-9]\d*)$"), lambda plain, _: plain, unusual, faults)
@@ -164,6 +167,10 @@ def with_every_digit(floats: Any, texts: Any, faults: Faults) -> Any:
     ]
     fits = call("coalesce", call("equal", *digits), True)
     return keep(floats, fits, faults, LOSES_DIGITS)
+
+
+def _all_spelt(texts: Any, spelling: Spelling) -> bool:
+    return measure(texts, spelling)[0] is None
 
 
 def _rescale(values: Any, target: Any, faults: Faults, exact: bool) -> Any:
