@@ -32,10 +32,15 @@ _NO_TIMEOUTS = {
     "idle_session_timeout": "0",
 }
 # With these, every text form holds its whole value and reads back the same on any server.
-_EXACT_FORMS = (
-    b"SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; "
-    b"SET extra_float_digits = 3; SET bytea_output = 'hex'; SET array_nulls = on; SET xmloption = content"
-)
+_EXACT_FORMS = {
+    "client_encoding": "UTF8",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "array_nulls": "on",
+    "xmloption": "content",
+}
 # The join leaves out settings that this server's version lacks.
 _SET_KNOWN = """
 SELECT pg_catalog.set_config(name, ($2::text[])[pg_catalog.array_position($1::text[], name)], false)
@@ -125,7 +130,7 @@ class Connection(psycopg.Connection[TupleRow]):
 
     def restore_exact_forms(self) -> None:
         """Undoes what the user's statements did to the encoding and to the text forms of values."""
-        self.execute(_EXACT_FORMS)
+        self.execute("; ".join(f"SET {name} = '{value}'" for name, value in _EXACT_FORMS.items()).encode())
 
     def wait(self, gen: PQGen[RV], *arguments: Any, **options: Any) -> RV:
         return super().wait(self._impatient(gen) if self.url.socket_seconds else gen, *arguments, **options)
@@ -160,6 +165,7 @@ def connect(
     settings = {"TimeZone": zone_setting(time_zone), **_NO_TIMEOUTS, **defaults}
     chosen = url.libpq_options.get("options", "").lower().replace("-", "_")
     settings = {name: value for name, value in settings.items() if f"{name.lower()}=" not in chosen}
+    settings |= _EXACT_FORMS
     if url.search_path:
         settings["search_path"] = url.search_path
     connection = log_in(url)
@@ -173,7 +179,6 @@ def connect(
             if _RESETS_ALL.search(statement):
                 connection.run(_SET_KNOWN, list(settings), list(settings.values()))
             connection.restore_exact_forms()
-        connection.restore_exact_forms()
     except psycopg.Error as error:
         lost = connection.closed
         connection.close()
