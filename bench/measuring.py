@@ -12,7 +12,9 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+import pyarrow.ipc
 
+import fastdatax
 from tests.jobs import connector
 
 IS_QUICK = bool(os.environ.get("FASTDATAX_BENCH_QUICK"))
@@ -100,6 +102,12 @@ def side_by_side(benchmark, command, before_each, rounds=3):
 
 def peer_command(name, *arguments):
     return [sys.executable, Path(__file__).with_name(f"peer_{name}.py"), *map(str, arguments)]
+
+
+def save_as_arrow(url, table, path):
+    with fastdatax.read(url, table) as reader, pyarrow.ipc.new_file(path, reader.schema) as saving:
+        for batch in reader:
+            saving.write_batch(batch)
 
 
 def holding(path):

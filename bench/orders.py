@@ -30,6 +30,14 @@ def at_once(function, items):
         list(pool.map(function, items))
 
 
+def orders_sql(rows):
+    return Path(__file__).with_name("orders.sql").read_text().replace("3000000", str(rows))
+
+
+def digest(database, table):
+    return tuple(database.rows(_DIGEST + table)[0])
+
+
 def mydumper_login(server):
     return ["-h", server.host, "-P", str(server.port), "-u", server.user, "-p", server.password]
 
@@ -42,7 +50,7 @@ class Orders:
         self.url = database.location
 
     def digest(self, table):
-        return tuple(self.database.rows(_DIGEST + table)[0])
+        return digest(self.database, table)
 
     def settle(self):
         """Keeps one run's unwritten pages out of the next one's time."""
@@ -58,7 +66,7 @@ class MysqlOrders(Orders):
     name = "MySQL"
 
     def fill(self):
-        self.execute(Path(__file__).with_name("orders.sql").read_text().replace("3000000", str(ROWS)))
+        self.execute(orders_sql(ROWS))
         for half, path in zip(HALVES, self.files, strict=True):
             self.execute(f"SELECT * FROM orders WHERE {half} INTO OUTFILE '{path}'")
 

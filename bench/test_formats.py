@@ -138,16 +138,23 @@ def test_format(benchmark, record, third, name, tmp_path):
 
 @pytest.mark.parametrize(("step", "query"), TRANSFORMERS, ids=[step["name"] for step, _ in TRANSFORMERS])
 def test_transformer(benchmark, record, third, step, query, tmp_path):
-    (source, rows), ours, peer = third, Series(), Series()
+    """`copy` has no transformers."""
+    (source, rows), peer, ours = third, Series(), defaultdict(Series)
     definition = job(connector("parquetreader", path=[str(source)]), csv_writer(tmp_path), channel=2)
+    commands = {
+        "run": job_command(tmp_path, transforming(definition, step)),
+        "API": Build.script(f"assert fastdatax.run('{tmp_path}/job.json').records_written == {rows}"),
+    }
 
     def one_round():
-        shutil.rmtree(tmp_path / "out", ignore_errors=True)
         peer.process(*peer_command("files", "duckdb", source, tmp_path / "peer.csv", "", query))
         (tmp_path / "peer.csv").unlink()
-        ours.process(*job_command(tmp_path, transforming(definition, step)))
+        for interface, command in commands.items():
+            ours[interface].process(*command)
+            shutil.rmtree(tmp_path / "out")
 
     repeat(benchmark, one_round)
     assert rows_written(tmp_path) == rows
     shutil.rmtree(tmp_path)
-    record(f"{step['name']}: Parquet to CSV", ours, "DuckDB", peer, goal=1)
+    for interface, series in ours.items():
+        record(f"{step['name']}: {interface}, Parquet to CSV", series, "DuckDB", peer, goal=1)

@@ -1,5 +1,6 @@
 """`copy`, `--resume` and `verify`, on two channels."""
 
+import json
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -139,12 +140,26 @@ def test_mixed_tables(benchmark, record, mixed, source, target, peer, goal, fres
 
 
 @pytest.mark.parametrize("target", ["mysql", "postgresql"], indirect=True)
-def test_tiny_tables(benchmark, record, mysql, target, fresh, tmp_path):
+def test_tiny_tables(request, benchmark, record, mysql, target, fresh, tmp_path, monkeypatch):
+    """`run` has the job that `copy` prints."""
     peer = mydumper if target is mysql else pgloader
-    counts = {f"tiny_{number}": 10 for number in range(1000)}
+    counts = {f"tiny_{number}": 10 for number in range(round(1000 * request.config.getoption("scale")))}
+    ours = {"run": Series(), "API": Series()}
     with mysql.database.server.database() as source:
         for name in counts:
             columns = "id INT PRIMARY KEY, name CHAR(32)"
             source.execute(f"CREATE TABLE {name} ({columns}) SELECT seq id, MD5(seq) name FROM seq_1_to_10")
-        ours, theirs = race(benchmark, peer, source, counts, fresh, tmp_path)
-    record(f"1,000 tiny tables, MySQL to {target.name}", ours, peer.__name__, theirs, goal=1)
+        ours["copy"], theirs = race(benchmark, peer, source, counts, fresh, tmp_path)
+
+        printed = subprocess.check_output(command("copy", source, copied := fresh(), "--print-job"))
+        monkeypatch.setenv("FASTDATAX_SOURCE_PASSWORD", source.server.password)
+        monkeypatch.setenv("FASTDATAX_TARGET_PASSWORD", copied.server.password)
+        ours["run"].process(*job_command(tmp_path, json.loads(printed)))
+        assert mixed_tables.row_counts(copied, counts) == counts
+
+        sides = source.location, (copied := fresh()).location
+        ours["API"].process(*Build.script(f"fastdatax.copy(*{sides}, channels=2)"))
+        assert mixed_tables.row_counts(copied, counts) == counts
+    for interface, series in ours.items():
+        case = f"{len(counts):,} tiny tables: {interface}, MySQL to {target.name}"
+        record(case, series, peer.__name__, theirs, goal=1)

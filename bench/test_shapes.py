@@ -5,8 +5,16 @@ import shutil
 import pyarrow.dataset
 import pytest
 
-import fastdatax
-from bench.measuring import Build, Series, holding, job_command, last_report, peer_command, repeat
+from bench.measuring import (
+    Build,
+    Series,
+    holding,
+    job_command,
+    last_report,
+    peer_command,
+    repeat,
+    save_as_arrow,
+)
 from bench.shapes import SHAPES
 from tests.jobs import job
 
@@ -104,12 +112,7 @@ def test_export_and_read(benchmark, record, shaped, source, tmp_path):
 @pytest.mark.parametrize("target", ["mysql", "postgresql"], indirect=True)
 def test_write(benchmark, record, shaped, postgresql, target, tmp_path):
     (name, rows), ours, peer, file = shaped, Series(), Series(), tmp_path / "shaped.arrow"
-    with (
-        fastdatax.read(postgresql.url, "shaped") as reader,
-        pyarrow.ipc.new_file(file, reader.schema) as saving,
-    ):
-        for batch in reader:
-            saving.write_batch(batch)
+    save_as_arrow(postgresql.url, "shaped", file)
     writing = holding(file) + f"fastdatax.write(rows, '{target.url}', 'copied', channels=2)"
 
     def one_round():

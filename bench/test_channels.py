@@ -1,4 +1,4 @@
-"""The orders table under other conditions: channels and groups, upserts, rejects, TLS and a slow link."""
+"""How channels and groups share the cores and the GIL, on the orders table."""
 
 import shutil
 import subprocess
@@ -13,18 +13,14 @@ from bench.measuring import (
     job_command,
     parquet_writer,
     peak_pss,
-    peer_command,
     repeat,
     rows_written,
     side_by_side,
 )
-from bench.orders import ROWS, mysql_orders, postgresql_orders
+from bench.orders import ROWS
 from tests.jobs import job
-from tests.slow_link import slow_link
 
 each_source = pytest.mark.parametrize("source", ["mysql", "postgresql"], indirect=True)
-each_target = pytest.mark.parametrize("target", ["mysql", "postgresql"], indirect=True)
-THIRD = f"id <= {ROWS // 3}"
 
 
 @each_source
@@ -63,75 +59,6 @@ def test_two_channels_against_one(benchmark, record, files, source, target, tmp_
     two = side_by_side(benchmark, command(2), lambda: one.process(*command(1)))
     assert rows_written(tmp_path) == ROWS
     record(f"{source} to {target}, 2 channels", two, "1 channel", one, goal=round(1 / 1.8, 2))
-
-
-@each_target
-def test_upserts_and_rejects(benchmark, record, target, tmp_path):
-    inserts, upserts, rejects = Series(), Series(), Series()
-
-    def run(series, mode, **setting):
-        reader, writer = target.reader("orders", where=THIRD), target.writer("copied", writeMode=mode)
-        series.process(*job_command(tmp_path, job(reader, writer, channel=2, **setting)))
-        return rows_written(tmp_path)
-
-    def one_round():
-        target.new_target()
-        assert run(inserts, "insert") == ROWS // 3
-        target.execute("UPDATE copied SET quantity = 0")
-        target.settle()
-        assert run(upserts, "update" if target.name == "MySQL" else "update (id)") == ROWS // 3
-        target.new_target()
-        target.execute(f"INSERT INTO copied SELECT * FROM orders WHERE {THIRD} AND id % 100 = 0")
-        assert run(rejects, "insert", errorLimit={"percentage": 0.02}) == ROWS // 300 * 99
-
-    repeat(benchmark, one_round)
-    record(f"Upserts on a full table, {target.name}", upserts, "inserts", inserts)
-    record(f"1% duplicate keys, {target.name}", rejects, "none", inserts)
-
-
-@pytest.mark.parametrize(
-    ("source", "target"), [("mysql", "postgresql"), ("postgresql", "mysql")], indirect=True
-)
-def test_slow_link(benchmark, record, source, target, tmp_path):
-    runs = {0: Series(), 0.02: Series()}
-
-    def url(orders, port):
-        return orders.database.url().replace(f":{orders.database.server.port}/", f":{port}/")
-
-    def one_round():
-        for delay, series in runs.items():
-            target.new_target()
-            with (
-                slow_link(source.database.server, delay) as near,
-                slow_link(target.database.server, delay) as far,
-            ):
-                reader = source.reader("orders", url=url(source, near))
-                writer = target.writer("copied", url=url(target, far))
-                series.process(*job_command(tmp_path, job(reader, writer, channel=2)))
-            assert target.digest("copied") == source.digest("orders")
-
-    repeat(benchmark, one_round)
-    record(f"{source.name} to {target.name}, 20 ms away", runs[0.02], "the proxy with no delay", runs[0])
-
-
-def test_tls(benchmark, record, ready_files, tmp_path):
-    (folder := ready_files / "tls").mkdir()
-    folder.chmod(0o777)
-    with mysql_orders(folder, tls=True) as mysql, postgresql_orders(folder, mysql, tls=True) as postgresql:
-        runs = {source: (Series(), Series()) for source in (mysql, postgresql)}
-
-        def one_round():
-            """Both clients encrypt where the server offers it."""
-            for source, (ours, peer) in runs.items():
-                peer.process(*peer_command("duckdb", source.url, tmp_path / "peer.parquet"))
-                definition = job(source.reader("orders"), parquet_writer(tmp_path), channel=2)
-                ours.process(*job_command(tmp_path, definition))
-                assert rows_written(tmp_path) == ROWS
-
-        repeat(benchmark, one_round)
-    shutil.rmtree(folder)
-    for source, (ours, peer) in runs.items():
-        record(f"TLS: {source.name} to Parquet", ours, "DuckDB", peer, goal=1)
 
 
 def test_gil(benchmark, record, mysql, postgresql, files, tmp_path):
