@@ -16,7 +16,7 @@ from tests.slow_link import slow_link
 
 each_engine = pytest.mark.parametrize("engine", ["mysql", "postgresql"])
 # psql and fastdatax encrypt unasked.
-_CONNECTORX_TLS = {"mysql": "?require_ssl=true&verify_ca=false", "postgresql": "?sslmode=require"}
+_CONNECTORX_TLS = {"mysql": "?ssl-mode=REQUIRED", "postgresql": "?sslmode=require"}
 
 
 @pytest.fixture(scope="module")

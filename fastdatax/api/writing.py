@@ -93,7 +93,7 @@ class Writing:
         sender = BatchSender(meeting.ring, Unmetered(), in_turns=True)
         try:
             sender.start_task(None)
-            for batch in self._data.batches(meeting.columns):
+            for batch in self._data.batches(meeting.columns, meeting.is_far):
                 sender.send(batch)
             sender.end_task()
             sender.close()

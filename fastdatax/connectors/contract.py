@@ -102,6 +102,7 @@ class Intake(Struct, frozen=True):
     tables: frozenset[str] = frozenset()  # the bare names of the tables that it writes to, in lower case
     one_channel: bool = False  # with an `order_reason`, even if the reader makes several slices
     is_transformed: bool = False  # rows pass transformers on their way
+    is_far: bool = False  # each batch waits for slow round trips, so batches should be few
 
 
 class Slice(Struct, frozen=True):
@@ -151,7 +152,6 @@ class WritePlan(Struct, frozen=True):
     # They save CPU, where there is memory to spare and a bad row does not make its batch go again.
     large_batches: bool = False
     adds_every_row: bool = False  # the target grows by one row for each that is committed
-    is_far: bool = False  # each batch waits for slow round trips, so batches should be few
 
 
 class Footprint(Struct, frozen=True):

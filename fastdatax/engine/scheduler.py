@@ -79,7 +79,8 @@ class Scheduler:
         work, plan, settings = self._work, self._work.plan, self._config.core.transport.channel
         lanes = [len(range(ring, plan.channels, plan.readers)) for ring in range(plan.readers)]
         plans = [(entry.reading, entry.writing) for entry in work.entries]
-        memory = MemoryLayout.within(settings.byte_capacity, lanes, slot_bytes_for(plans))
+        is_far = any(entry.intake.is_far for entry in work.entries)
+        memory = MemoryLayout.within(settings.byte_capacity, lanes, slot_bytes_for(plans, is_far))
         self._crew.launcher.share(memory)
         interval = max(settings.flow_control_interval, 1) / 1000
         speed = self._config.setting.speed

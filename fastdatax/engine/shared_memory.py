@@ -15,10 +15,10 @@ _PAGE = 4096
 _SLOT_BYTES, _LARGE_SLOT_BYTES, _FAR_SLOT_BYTES = 2 << 20, 4 << 20, 8 << 20
 
 
-def slot_bytes_for(plans: Sequence[tuple[ReadPlan, WritePlan]]) -> int:
+def slot_bytes_for(plans: Sequence[tuple[ReadPlan, WritePlan]], is_far: bool) -> int:
     if not all(reading.large_batches for reading, _ in plans):
         return _SLOT_BYTES
-    if any(writing.is_far for _, writing in plans):
+    if is_far:
         return _FAR_SLOT_BYTES
     return _LARGE_SLOT_BYTES if all(writing.large_batches for _, writing in plans) else _SLOT_BYTES
 

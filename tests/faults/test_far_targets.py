@@ -1,7 +1,9 @@
 """A target whose round trips are slow gets few of them, and the same rows."""
 
+import pyarrow as pa
 import pytest
 
+import fastdatax
 from tests.jobs import job
 from tests.slow_link import slow_link
 
@@ -32,6 +34,18 @@ def test_rows_arrive_in_few_statements(request, cli, postgresql, engine, most_st
         target.execute("DELETE FROM t WHERE id <> 777")
         assert cli.run(copying).status == 0
     assert list(target.rows("SELECT * FROM t ORDER BY id")) == postgresql.rows("SELECT * FROM s ORDER BY id")
+
+
+@pytest.mark.parametrize("chunk_rows", [1000, ROWS])
+@pytest.mark.parametrize("text", [pa.string(), pa.large_string()], ids=str)
+def test_a_caller_s_rows_arrive_in_few_statements(postgresql, chunk_rows, text):
+    rows = pa.table({"id": range(ROWS), "note": pa.array([f"{number:192}" for number in range(ROWS)], text)})
+    postgresql.execute(f"CREATE TABLE t {COLUMNS}")
+    with slow_link(postgresql.server, 0.006) as port:
+        url = postgresql.location.replace(f":{postgresql.server.port}/", f":{port}/")
+        fastdatax.write(pa.Table.from_batches(rows.to_batches(chunk_rows)), url, "t")
+    assert statements(postgresql) <= 5
+    assert postgresql.rows("SELECT * FROM t ORDER BY id") == [tuple(row.values()) for row in rows.to_pylist()]
 
 
 def far_job(cli, mysql, watch, rows="seq, MD5(seq)", columns=COLUMNS, **writing):

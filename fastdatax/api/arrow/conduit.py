@@ -5,7 +5,7 @@ import os
 
 from fastdatax.native.ring import Ring, ring_bytes
 
-_SLOT_BYTES = 4 << 20  # as large as any of the engine's
+_SLOT_BYTES = 8 << 20  # as large as any of the engine's
 
 
 def create_ring(fd: int) -> Ring:

@@ -11,40 +11,41 @@ from fastdatax.connectors.files.columnar.field_values import unwrapped
 from fastdatax.connectors.files.columnar.part_reader import fixed_bytes
 from fastdatax.connectors.kernels import call, cast
 
-PIECE_BYTES = 5 << 18
+PIECE_BYTES, FAR_PIECE_BYTES = 5 << 18, 5 << 20
 _MOST_ROWS = 1 << 17
 _VIEW_WORDS = 4  # of 32 bits, the first of which is the value's length
 
 _Weigh = Callable[[int, int], float]  # the bytes of so many rows from a start
 
 
-def pieces(arrays: Sequence[Any]) -> Iterator[list[Any]]:
+def pieces(arrays: Sequence[Any], piece_bytes: int) -> Iterator[list[Any]]:
     """Each piece has no dictionaries."""
     columns = list(map(_Column, arrays))
-    for span in _spans(len(arrays[0]), lambda *span: sum(column.weight(*span) for column in columns)):
+    spans = _spans(len(arrays[0]), piece_bytes, lambda *span: sum(column.weight(*span) for column in columns))
+    for span in spans:
         yield [column.piece(*span) for column in columns]
 
 
-def slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+def slices(batch: pa.RecordBatch, piece_bytes: int) -> Iterator[pa.RecordBatch]:
     """For a batch whose values are spelt out already. It takes no step for each column."""
-    for span in _spans(batch.num_rows, lambda start, count: batch.slice(start, count).nbytes):
+    for span in _spans(batch.num_rows, piece_bytes, lambda start, count: batch.slice(start, count).nbytes):
         yield batch.slice(*span)
 
 
-def _spans(rows: int, weigh: _Weigh) -> Iterator[tuple[int, int]]:
+def _spans(rows: int, piece_bytes: int, weigh: _Weigh) -> Iterator[tuple[int, int]]:
     for start in range(0, rows, _MOST_ROWS):
-        yield from _cut(weigh, start, min(_MOST_ROWS, rows - start))
+        yield from _cut(weigh, piece_bytes, start, min(_MOST_ROWS, rows - start))
 
 
-def _cut(weigh: _Weigh, start: int, count: int) -> Iterator[tuple[int, int]]:
+def _cut(weigh: _Weigh, piece_bytes: int, start: int, count: int) -> Iterator[tuple[int, int]]:
     weight = weigh(start, count)
     # With room to spare, or every other piece would be halved.
-    if count == 1 or weight <= PIECE_BYTES * 3 // 2:
+    if count == 1 or weight <= piece_bytes * 3 // 2:
         yield start, count
         return
-    step = math.ceil(count / max(round(weight / PIECE_BYTES), 2))
+    step = math.ceil(count / max(round(weight / piece_bytes), 2))
     for first in range(start, start + count, step):
-        yield from _cut(weigh, first, min(step, start + count - first))
+        yield from _cut(weigh, piece_bytes, first, min(step, start + count - first))
 
 
 class _Column:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec import structs
 from pyarrow import types
 
-from fastdatax.api.arrow.cutting import pieces, slices
+from fastdatax.api.arrow.cutting import FAR_PIECE_BYTES, PIECE_BYTES, pieces, slices
 from fastdatax.api.arrow.joining import joined
 from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.columns import Column
@@ -47,18 +47,19 @@ class Data:
         if not self.columns:
             raise ConfigError("`data` has no columns")
 
-    def batches(self, columns: Sequence[Column]) -> Iterator[pa.RecordBatch]:
+    def batches(self, columns: Sequence[Column], is_far: bool = False) -> Iterator[pa.RecordBatch]:
         """Of these columns, and each small enough for a slot of the ring unless it is a single row."""
         schema, rows_before = arrow_schema(columns), 0
         names, given = schema.names, self._reader.schema
         is_plain = [given.field(name).type for name in names] == schema.types
-        for batch in joined(self._given_batches()):
+        piece_bytes = FAR_PIECE_BYTES if is_far else PIECE_BYTES
+        for batch in joined(self._given_batches(), piece_bytes):
             wanted = batch.select(names).columns
             if is_plain and _is_sound(whole := pa.RecordBatch.from_arrays(wanted, schema=schema)):
                 rows_before += whole.num_rows
-                yield from slices(whole)
+                yield from slices(whole, piece_bytes)
                 continue
-            for arrays in pieces(wanted):
+            for arrays in pieces(wanted, piece_bytes):
                 plain = [_plain(*pair, rows_before) for pair in zip(arrays, columns, strict=True)]
                 rows_before += len(plain[0])
                 yield pa.RecordBatch.from_arrays(plain, schema=schema)

@@ -34,6 +34,7 @@ class Meeting:
         self.ring: Ring | None = create_ring(ring_fd)  # None once the job has ended
         self.columns: tuple[Column, ...] = ()  # of the batches in the ring
         self.expected_rows: int | None = None
+        self.is_far = False  # the target
         self.is_ready = threading.Event()  # the job has passed its checks, or has ended
 
     def end(self) -> None:
@@ -64,6 +65,7 @@ class _CallerReaderJob(_CallerJob, ReaderJob):
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
         meeting = self._meeting
+        meeting.is_far = intake.is_far
         meeting.is_ready.set()
         return ReadPlan(meeting.ring_fd, [Slice()], expected_rows=meeting.expected_rows)
 

@@ -5,25 +5,23 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from fastdatax.api.arrow.cutting import PIECE_BYTES
-
-_SMALL_BYTES = PIECE_BYTES // 2
 _MOST_BATCHES = 1024
 _GATHER_SECONDS = 0.2  # The rows of a slow stream go on as they come.
 
 
-def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def joined(batches: Iterable[pa.RecordBatch], piece_bytes: int) -> Iterator[pa.RecordBatch]:
+    small_bytes = piece_bytes * 3 // 4  # Two such still make one piece.
     held: list[pa.RecordBatch] = []
     held_bytes, start = 0, time.monotonic()
     for batch in batches:
         size = batch.nbytes
-        if size >= _SMALL_BYTES:  # It is not copied.
+        if size >= small_bytes:  # It is not copied.
             yield from _as_one(held)
             held = []
         held.append(batch)
         held_bytes += size
         is_due = time.monotonic() - start > _GATHER_SECONDS
-        if is_due or held_bytes >= _SMALL_BYTES or len(held) == _MOST_BATCHES:
+        if is_due or held_bytes >= small_bytes or len(held) == _MOST_BATCHES:
             yield from _as_one(held)
             held, held_bytes, start = [], 0, time.monotonic()
     yield from _as_one(held)

@@ -260,7 +260,6 @@ class SqlWriterJob(WriterJob, Generic[D]):
             self._slices * count if len(self._tables) == 1 else self._slices,
             [column for target in targets for column in target.columns],
             adds_every_row=self.mode is WriteMode.INSERT and is_plain,
-            is_far=self._is_far,
         )
 
     def post(self) -> None:
@@ -338,6 +337,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
             slice_count=len(self._tables) if len(self._tables) > 1 else None,
             resources=frozenset(piece.resource for piece in self._slices if piece.resource),
             tables=frozenset(name_parts(table)[-1].lower() for _, table in self._tables),
+            is_far=self._is_far,
         )
         return self._intake
 
