@@ -1,5 +1,9 @@
 """What the writer must know of a table, beyond the facts that readers need too."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
 from msgspec import Struct, structs
 
 from fastdatax.connectors.postgresql.connection import Connection
@@ -26,23 +30,20 @@ _TYPE = """
 SELECT pg_catalog.format_type(t.oid, -1), proname
 FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_proc p ON p.oid = typreceive WHERE t.oid = $1::oid
 """
-# The way to each built-in type inside a type. Before version 14, pg_range has no rngmultitypid.
-_LEAVES = """
-WITH RECURSIVE nested (type, path) AS (
-  SELECT $1::oid, ARRAY[]::text[]
-  UNION ALL
-  SELECT inside.type, path || step FROM nested JOIN pg_catalog.pg_type t ON t.oid = nested.type, LATERAL (
-    SELECT typbasetype, ARRAY[]::text[] WHERE typtype = 'd'
-    UNION ALL SELECT typelem, ARRAY['element'] WHERE typinput = 'pg_catalog.array_in'::regproc
-    UNION ALL SELECT rngsubtype, ARRAY['bound'] FROM pg_catalog.pg_range WHERE rngtypid = t.oid
-    UNION ALL SELECT rngtypid, ARRAY['range'] FROM pg_catalog.pg_range r
-      WHERE typtype = 'm' AND pg_catalog.to_jsonb(r) ->> 'rngmultitypid' = t.oid::text
-    UNION ALL SELECT atttypid, ARRAY[(row_number() OVER (ORDER BY attnum) - 1)::text]
-      FROM pg_catalog.pg_attribute WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped
-  ) inside (type, step))
-SELECT typname::text, path FROM nested JOIN pg_catalog.pg_type t ON t.oid = type
-WHERE typtype = 'b' AND typelem = 0 AND typnamespace = 'pg_catalog'::regnamespace ORDER BY path
+_MAKE_UP = """
+SELECT typname::text, typtype::text, typbasetype, typelem, typinput = 'pg_catalog.array_in'::regproc,
+  typrelid, nspname = 'pg_catalog'
+FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace WHERE t.oid = $1::oid
 """
+_FIELD_TYPES = """
+SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
+ORDER BY attnum
+"""
+# By the kind of type: the step into it, and the query for what it holds.
+_RANGE_PARTS = {
+    "r": ("bound", "SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid = $1::oid"),
+    "m": ("range", "SELECT rngtypid FROM pg_catalog.pg_range WHERE rngmultitypid = $1::oid"),
+}
 _BEHAVIOUR = """
 WITH RECURSIVE members AS (
   SELECT $1::oid AS oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN members ON inhparent = oid)
@@ -136,5 +137,21 @@ def declare_type(connection: Connection, oid: int, modifier: int) -> Declaration
 def _with_leaves(connection: Connection, declaration: Declaration) -> Declaration:
     if declaration.oid < _FIRST_USER_OID or declaration.receive not in ("record_recv", *CONTAINER_RECEIVERS):
         return declaration
-    rows = connection.run(_LEAVES, str(declaration.oid))
-    return structs.replace(declaration, leaves=tuple(Leaf(name, tuple(path)) for name, path in rows))
+    return structs.replace(declaration, leaves=tuple(_leaves(cache(connection.run), declaration.oid)))
+
+
+def _leaves(ask: Callable[[str, str], list[Any]], oid: int, *path: str) -> Iterator[Leaf]:
+    """The built-in types inside a type. The queries are plain enough for PostgreSQL's old relatives."""
+    [(name, kind, base, element, is_array, relation, is_built_in)] = ask(_MAKE_UP, str(oid))
+    if kind == "d":
+        yield from _leaves(ask, base, *path)
+    elif is_array:
+        yield from _leaves(ask, element, *path, "element")
+    elif kind in _RANGE_PARTS:
+        step, sql = _RANGE_PARTS[kind]
+        yield from _leaves(ask, ask(sql, str(oid))[0][0], *path, step)
+    elif relation:
+        for position, (field,) in enumerate(ask(_FIELD_TYPES, str(relation))):
+            yield from _leaves(ask, field, *path, str(position))
+    elif kind == "b" and is_built_in and not element:
+        yield Leaf(name, path)

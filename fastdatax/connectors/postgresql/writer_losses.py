@@ -43,7 +43,9 @@ def find_losses(target: Column, declaration: Declaration) -> Iterator[Loss]:
         clipping = "name[]" if name == "_name" else f"varchar({declaration.length})[]"
         yield Loss(f"{_TEXT}::{clipping}::text[] <> {_TEXT}::text[]", "an element is too long")
     if skipped := _SKIPPED_PARTS.get(time_element(name)):
-        yield Loss(_matches((), skipped), "the type has no room for a part")
+        # An array's bounds, as in [0:1]={…}, would pass for a time of day.
+        text = f"pg_catalog.regexp_replace({_TEXT}, '^[^{{]*=', '')" if name.startswith("_") else _TEXT
+        yield Loss(_matches((), skipped, text), "the type has no room for a part")
     for leaf in declaration.leaves:
         if skipped := _SKIPPED_PARTS.get(leaf.type):
             yield Loss(_matches(leaf.path, skipped), f"a field of type {leaf.type} has no room for a part")
