@@ -1,6 +1,7 @@
 """Loads through each interface: plain, upserts, rejects, a slow link and TLS. `--scale` adds rows."""
 
 import shlex
+import shutil
 import subprocess
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,16 @@ from dataclasses import replace
 
 import pytest
 
-from bench.measuring import Build, Series, holding, job_command, peer_command, repeat, save_as_arrow
+from bench.measuring import (
+    Build,
+    Series,
+    holding,
+    job_command,
+    last_report,
+    peer_command,
+    repeat,
+    save_as_arrow,
+)
 from bench.orders import ROWS, at_once, digest, mysql_orders, orders_sql, postgresql_orders
 from tests.jobs import job
 from tests.slow_link import slow_link
@@ -51,7 +61,9 @@ def secure(ready_files, rows):
         postgresql_orders(folder, mysql, tls=True) as postgresql,
         parts(mysql, postgresql, rows) as sources,
     ):
+        mysql.execute("SET GLOBAL require_secure_transport = ON")
         yield sources
+        mysql.execute("SET GLOBAL require_secure_transport = OFF")
 
 
 def mysql_pipe(source, target, condition, clash):
@@ -63,9 +75,8 @@ def mysql_pipe(source, target, condition, clash):
 
     verb = {"": [], "upsert": ["--replace"], "reject": ["--insert-ignore"]}[clash]
     flags = ["--single-transaction", "--no-create-info", "--skip-add-locks", "--no-autocommit", *verb]
-    return (
-        f"{client('mariadb-dump', source, 'orders', '-w', condition, *flags)} | {client('mariadb', target)}"
-    )
+    flags += ["--skip-disable-keys"]  # or each connection would wait for the other's transaction
+    return client("mariadb-dump", source, "orders", "-w", condition, *flags), client("mariadb", target)
 
 
 def postgresql_pipe(source, target, condition, clash):
@@ -83,15 +94,15 @@ def postgresql_pipe(source, target, condition, clash):
             f"INSERT INTO orders TABLE staged ON CONFLICT (id) DO {action}",
         ]
     export = f"COPY (SELECT * FROM orders WHERE {condition}) TO STDOUT (FORMAT binary)"
-    return f"{psql(source, export)} | {psql(target, *load)}"
+    return psql(source, export), psql(target, *load)
 
 
-def pipes(source, target, rows, clash="", conditions=()):
-    """The server's own clients, on two connections. They drop a duplicate without keeping it."""
+def pipes(source, target, conditions, clash="", form="{export} | {load}"):
+    """The server's own clients, on a connection for each condition. They keep no rejected row."""
     pipe = mysql_pipe if source.server.scheme == "mysql" else postgresql_pipe
-    halves = conditions or (f"id <= {rows // 2}", f"id > {rows // 2}")
-    commands = [["bash", "-o", "pipefail", "-c", pipe(source, target, half, clash)] for half in halves]
-    return lambda: at_once(lambda command: Series().process(*command), commands)
+    halves = [pipe(source, target, condition, clash) for condition in conditions]
+    lines = [form.format(export=export, load=load, half=half) for half, (export, load) in enumerate(halves)]
+    return lambda: at_once(lambda line: Series().process("bash", "-o", "pipefail", "-c", line), lines)
 
 
 def loads(source, target, rows, clash, folder):
@@ -121,6 +132,8 @@ def race(benchmark, record, name, source, rows, folder, clash="", reach=lambda d
         ends = reach(source), reach(target)
         creating = Build.command("copy", source.location, target.location)
         subprocess.run(creating, check=True, capture_output=True)
+        halves, dump = (f"id <= {rows // 2}", f"id > {rows // 2}"), f"{folder}/dump{{half}}"
+        pipes(source, target, halves, clash, "{export} > " + dump)()
 
         def timed(case, run):
             if clash == "upsert":
@@ -128,7 +141,7 @@ def race(benchmark, record, name, source, rows, folder, clash="", reach=lambda d
             else:
                 target.execute("TRUNCATE orders")
             if clash == "reject":
-                pipes(source, target, rows, conditions=["id % 100 = 0"])()
+                pipes(source, target, ["id % 100 = 0"])()
             if not is_mysql:
                 target.execute("VACUUM orders")
                 target.execute("CHECKPOINT")
@@ -136,20 +149,24 @@ def race(benchmark, record, name, source, rows, folder, clash="", reach=lambda d
             assert digest(target, "orders") == expected
 
         def one_round():
-            timed("pipes", lambda series: series.call(pipes(*ends, rows, clash)))
+            timed("pipes", lambda series: series.call(pipes(*ends, halves, clash)))
+            timed("a ready dump", lambda series: series.call(pipes(*ends, halves, clash, "{load} < " + dump)))
             for interface, command in loads(*ends, rows, clash, folder).items():
                 timed(interface, lambda series, command=command: series.process(*command))
             if not clash:
                 url = ends[0].location
                 peer_url = url + (_CONNECTORX_TLS[source.server.scheme] if source.server.ca_file else "")
-                runs["ConnectorX"].process(*peer_command("connectorx", peer_url, rows, "--whole", "orders"))
-                reading = f"fastdatax.read('{url}', 'orders', channels=2).read_all().num_rows"
+                runs["ConnectorX"].process(*peer_command("connectorx", peer_url, rows))
+                reading = (
+                    f"fastdatax.read('{url}', 'orders', channels=2, consistency='none').read_all().num_rows"
+                )
                 runs["read"].process(*Build.script(f"assert {reading} == {rows}"))
 
         repeat(benchmark, one_round)
-    (folder / "orders.arrow").unlink()
+    assert last_report(folder)["records_dirty"] == rows // 100 * (clash == "reject")
+    shutil.rmtree(folder)
     for interface in ("run", "copy", "write") if clash else ("run", "copy", "write", "read"):
-        rival = "ConnectorX" if interface == "read" else "pipes"
+        rival = {"read": "ConnectorX", "write": "a ready dump"}.get(interface, "pipes")
         case = f"{name}: {interface}, {'MySQL' if is_mysql else 'PostgreSQL'}"
         record(case, runs[interface], rival, runs[rival], goal=1)
 
