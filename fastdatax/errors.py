@@ -59,6 +59,10 @@ class RetryableError(WriteError):
     code = "retryable"
 
 
+class TakeoverError(WriteError):
+    """Another run owns the job's progress now."""
+
+
 class RejectedRowsError(FastdataxError):
     """More rows were rejected than `errorLimit` allows."""
 

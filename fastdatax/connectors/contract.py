@@ -226,6 +226,10 @@ class WriterJob(ConnectorJob):
         """Follows `init`. Whether any run keeps progress beside its tables."""
         return False
 
+    def is_locked_out(self) -> bool:
+        """Called on another thread while writers stall. Whether a new connection cannot open a table."""
+        return False
+
     def keep_steps(self, steps: Sequence[Steps]) -> None:
         """Has `prepare` and `post` record their steps, and skip recorded ones. One per destination."""
 

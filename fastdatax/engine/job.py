@@ -26,7 +26,7 @@ from fastdatax.engine.scheduler import Scheduler
 from fastdatax.engine.stalls import StallWatch
 from fastdatax.engine.stats import Observer, Outcome
 from fastdatax.engine.transfer import Transfer
-from fastdatax.errors import ConnectError, EngineError, InterruptError, StallError, WriteError
+from fastdatax.errors import ConnectError, EngineError, InterruptError, StallError, TakeoverError
 
 if TYPE_CHECKING:
     from fastdatax.engine.journal import Journal
@@ -51,7 +51,7 @@ class Job:
         self._config = structs.replace(config, resumable=True) if journal else config
         self._journal = journal
         self._resumption: Resumption | None = None
-        self._takeover: WriteError | None = None
+        self._takeover: TakeoverError | None = None
         self._launcher = launcher
         self._ledger = ledger
         self._observer = observer
@@ -153,16 +153,16 @@ class Job:
 
     def _end_if_deadlocked(self) -> None:
         """No server sees a cycle of waits that passes through the job's rings."""
-        for transfer in self._convoy.transfers if self._convoy else ():
-            with suppress(Exception):  # a job that is only slow must not fail over this question
-                if cause := transfer.reader.find_deadlock():
-                    written = self._ledger.progress().counts.records_written
-                    remedy = (
-                        f"The job stops to let it through. The {written:,} rows that it committed stay: "
-                        "allow for them, and run it again once that statement has ended."
-                    )
-                    self._halt.trigger(StallError(cause, remedy))
-                    return
+        transfers = self._convoy.transfers if self._convoy else ()
+        with suppress(Exception):  # a job that is only slow must not fail over this question
+            cause = next(filter(None, (transfer.reader.find_deadlock() for transfer in transfers)), "")
+            if cause and any(transfer.writer.is_locked_out() for transfer in transfers):
+                written = self._ledger.progress().counts.records_written
+                remedy = (
+                    f"The job stops to let it through. The {written:,} rows that it committed stay: "
+                    "allow for them, and run it again once that statement has ended."
+                )
+                self._halt.trigger(StallError(cause, remedy))
 
     def _run_entries(self) -> None:
         try:

@@ -16,7 +16,7 @@ from fastdatax.engine.ledger import Ledger
 from fastdatax.engine.marks import Gap, Remainder, SliceHistory
 from fastdatax.engine.stats import Counts
 from fastdatax.engine.transfer import EntryPlan, Transfer
-from fastdatax.errors import ConfigError, FastdataxError, WriteError
+from fastdatax.errors import ConfigError, FastdataxError, TakeoverError
 
 Marks = dict[int, dict[int, list[tuple[int, Mark]]]]  # by entry and slice, each with its run's number
 
@@ -130,12 +130,12 @@ class Resumption:
         # On the connection that has just vouched for the rows.
         self._journal.remember({f"loaded {convoy.transfers[0].position}": is_consistent}, reconnects=False)
 
-    def takeover(self) -> WriteError | None:
+    def takeover(self) -> TakeoverError | None:
         """The error that says so, if the target can be asked and another run has had the job since."""
         try:
             self._journal.reconnect()
         except FastdataxError as error:
-            return error if isinstance(error, WriteError) else None
+            return error if isinstance(error, TakeoverError) else None
         return None
 
     def finish(self) -> None:

@@ -124,3 +124,20 @@ def test_a_job_that_reads_its_target_waits_out_other_locks(cli, mysql):
         backup.run("DO SLEEP(3)")
         backup.run("UNLOCK TABLES")
         assert cli.finish(process).succeeded().report["records_written"] == 30_000
+
+
+def test_a_schema_change_that_waits_for_a_namesake_of_the_target_is_no_deadlock(cli, mysql):
+    with (
+        mysql.server.database() as other,
+        mysql.server.connect(mysql.name) as backup,
+        ThreadPoolExecutor() as pool,
+    ):
+        other.execute(f"CREATE TABLE source SELECT REPEAT('y', 2000) v FROM {numbers(30_000)}")
+        with doubling(cli, mysql, other.reader("source"), stallTimeout=8) as process:
+            backup.run("LOCK TABLES source READ")
+            change = pool.submit(other.execute, "ALTER TABLE source ADD w INT")
+            next(line for line in process.stderr if "stalled" in line)
+            backup.run("DO SLEEP(3)")
+            backup.run("UNLOCK TABLES")
+            assert cli.finish(process).succeeded().report["records_written"] == 30_000
+        change.result(PATIENCE)

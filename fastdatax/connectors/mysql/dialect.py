@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import pymysql
@@ -82,6 +82,20 @@ def declaration_of(shown: Sequence[Any]) -> Declaration:
 
 def open_connection(login: Login) -> Connection:
     return connect(parse_url(login.url, login.username, login.password), login.session)
+
+
+def waits_for_lock(login: Login, reads: Sequence[str]) -> bool:
+    """Of the first read that the server takes. A waiting schema change keeps it out, and row locks do not."""
+    with closing(open_connection(login)) as connection:
+        connection.run("SET lock_wait_timeout = 1")
+        for sql in reads:
+            try:
+                connection.run(sql)
+                break
+            except pymysql.Error as error:
+                if error_code(error) == ER.LOCK_WAIT_TIMEOUT:
+                    return True
+    return False
 
 
 class MysqlDialect(Dialect):

@@ -9,11 +9,10 @@ from typing import Any
 
 import pymysql
 from msgspec import Struct
-from pymysql.constants import ER
 
 from fastdatax.connectors.contract import Readers
-from fastdatax.connectors.mysql.connection import Connection, error_code
-from fastdatax.connectors.mysql.dialect import MysqlDialect, open_connection
+from fastdatax.connectors.mysql.connection import Connection
+from fastdatax.connectors.mysql.dialect import MysqlDialect, waits_for_lock
 from fastdatax.connectors.mysql.stillness import lulls, next_transaction
 from fastdatax.connectors.sql.dialect import Connections, Login
 from fastdatax.connectors.sql.query import Query
@@ -147,17 +146,7 @@ def _touch_as_subquery(query: Query) -> str:
 
 
 def is_locked_out(query: Query) -> bool:
-    """A waiting schema change keeps reads out. Row locks and a backup's read lock do not."""
-    with closing(open_connection(query.login)) as connection:
-        connection.run("SET lock_wait_timeout = 1")
-        for sql in (*touches([query]), _touch_as_subquery(query)):
-            try:
-                connection.run(sql)
-                break
-            except pymysql.Error as error:
-                if error_code(error) == ER.LOCK_WAIT_TIMEOUT:
-                    return True
-    return False
+    return waits_for_lock(query.login, [*touches([query]), _touch_as_subquery(query)])
 
 
 def _take_over_locks(readers: Readers, login: Login, touching: list[str]) -> bool:

@@ -3,7 +3,7 @@
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.mysql import writer_parameters
-from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.mysql.dialect import MysqlDialect, waits_for_lock
 from fastdatax.connectors.mysql.pipelining import takes_pipelining
 from fastdatax.connectors.mysql.progress import Store
 from fastdatax.connectors.mysql.url import parse_url
@@ -43,6 +43,9 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
 
     def task_settings(self) -> ColumnFormats:
         return self.context.formats
+
+    def is_locked_out(self) -> bool:
+        return any(waits_for_lock(login, [f"SELECT 1 FROM {table} LIMIT 0"]) for login, table in self._tables)
 
     def why_not_atomic(self, target: Target) -> str:
         if target.facts.is_view:

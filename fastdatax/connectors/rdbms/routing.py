@@ -178,6 +178,9 @@ class RdbmsWriterJob(_Router, WriterJob):
     def finds_progress(self) -> bool:
         return bool(self._job.finds_progress())
 
+    def is_locked_out(self) -> bool:
+        return bool(self._job.is_locked_out())
+
     def keep_steps(self, steps: Sequence[progress.Steps]) -> None:
         self._job.keep_steps(steps)
 

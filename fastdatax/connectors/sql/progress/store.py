@@ -12,7 +12,7 @@ from msgspec import structs
 from fastdatax.connectors.progress import TABLE, Pen
 from fastdatax.connectors.sql.dialect import D, Dialect, Login
 from fastdatax.connectors.sql.text import name_parts
-from fastdatax.errors import ConfigError, ConnectError, FastdataxError, WriteError
+from fastdatax.errors import ConfigError, ConnectError, FastdataxError, TakeoverError, WriteError
 
 # A server needs a moment to see that a killed run's connection is gone.
 _LOCK_SECONDS = 1.0
@@ -23,8 +23,8 @@ _GUARD = "0" * 32
 _STATEMENT_BYTES = 256 << 10
 
 
-def taken_over() -> WriteError:
-    return WriteError(
+def taken_over() -> TakeoverError:
+    return TakeoverError(
         f"Another run has taken this job over, or its records in {TABLE} were removed",
         "This run stops, and has written no row twice. Once the other has finished, --resume starts anew.",
     )
