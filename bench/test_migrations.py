@@ -144,18 +144,19 @@ def test_tiny_tables(request, benchmark, record, mysql, target, fresh, tmp_path,
     """`run` has the job that `copy` prints."""
     peer = mydumper if target is mysql else pgloader
     counts = {f"tiny_{number}": 10 for number in range(round(1000 * request.config.getoption("scale")))}
-    ours = {"run": Series(), "API": Series()}
+    ours = {"API": Series()}
     with mysql.database.server.database() as source:
         for name in counts:
             columns = "id INT PRIMARY KEY, name CHAR(32)"
             source.execute(f"CREATE TABLE {name} ({columns}) SELECT seq id, MD5(seq) name FROM seq_1_to_10")
         ours["copy"], theirs = race(benchmark, peer, source, counts, fresh, tmp_path)
 
-        printed = subprocess.check_output(command("copy", source, copied := fresh(), "--print-job"))
-        monkeypatch.setenv("FASTDATAX_SOURCE_PASSWORD", source.server.password)
-        monkeypatch.setenv("FASTDATAX_TARGET_PASSWORD", copied.server.password)
-        ours["run"].process(*job_command(tmp_path, json.loads(printed)))
-        assert mixed_tables.row_counts(copied, counts) == counts
+        if len(counts) <= 5000:  # or the job file would pass its size limit
+            printed = subprocess.check_output(command("copy", source, copied := fresh(), "--print-job"))
+            monkeypatch.setenv("FASTDATAX_SOURCE_PASSWORD", source.server.password)
+            monkeypatch.setenv("FASTDATAX_TARGET_PASSWORD", copied.server.password)
+            ours.setdefault("run", Series()).process(*job_command(tmp_path, json.loads(printed)))
+            assert mixed_tables.row_counts(copied, counts) == counts
 
         sides = source.location, (copied := fresh()).location
         ours["API"].process(*Build.script(f"fastdatax.copy(*{sides}, channels=2)"))
