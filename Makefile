@@ -8,7 +8,7 @@ HAS_BUILD_TOOLS = command -v cc >/dev/null && $(PYTHON) -c \
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 OTHER_BUILD = $(if $(AGAINST),build/commits/$(shell git rev-parse --short $(AGAINST)))
 
-.PHONY: build demo docs lint test kill-rounds bench server clean
+.PHONY: build demo docs lint test test-servers kill-rounds bench server clean
 
 # An editable install compiles no bytecode, and a small job would pay for that on every run.
 build: .venv/built
@@ -32,6 +32,13 @@ lint: build .venv/dev
 
 test: lint server
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# First the suites again on other servers, and then the tests that name a release.
+test-servers: build .venv/dev server
+	$(BIN)/python tests/releases/fetch.py
+	FASTDATAX_TEST_MYSQLD=mysql-9 FASTDATAX_TEST_POSTGRES=postgresql-18 FASTDATAX_TEST_S3=minio \
+		$(BIN)/pytest --numprocesses=2 --dist=loadfile --usual-servers-only $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m releases $(ARGS)
 
 SEEDS ?= 1-200
 kill-rounds: build .venv/dev server

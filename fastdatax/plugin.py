@@ -24,6 +24,7 @@ from fastdatax.connectors.contract import (
 )
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rules import best_form
+from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.errors import ConfigError, ConnectError, ReadError, TransformError, WriteError
 from fastdatax.transform.contract import Result, Step, TransformerJob, TransformerTask
 
@@ -40,6 +41,7 @@ __all__ = [
     "JobContext",
     "Kind",
     "Options",
+    "QuotingReason",
     "ReadError",
     "ReadPlan",
     "ReaderJob",

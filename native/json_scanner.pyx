@@ -116,6 +116,10 @@ cdef class JsonScanner:
         parser.text = base
         with nogil:
             while at < base + size and lines < most_lines:
+                if at[0] == c"\n":
+                    at += 1
+                    lines += 1
+                    continue
                 end = <const uint8_t*>memchr(at, c"\n", base + size - at)
                 parser.end = end = end if end else base + size
                 parser.row = spans + rows * width

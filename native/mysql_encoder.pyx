@@ -37,7 +37,7 @@ _FORMS = {
     "integer": (AS_INTEGER, 0x08, (BOOL, SIGNED, UNSIGNED)),
     "decimal": (AS_DECIMAL, 0xF6, (SCALED, STRING)),
     "real": (AS_REAL, 0x05, (REAL,)),
-    "text": (AS_TEXT, 0xFD, (STRING, WIRE_DATE, WIRE_DATETIME, WIRE_TIME)),
+    "text": (AS_TEXT, 0xFD, (STRING, DURATION, WIRE_DATE, WIRE_DATETIME, WIRE_TIME)),
     "blob": (AS_BLOB, 0xFB, (BYTES,)),
     "date": (AS_DATE, 0x0A, _DATES),
     "datetime": (AS_DATETIME, 0x0C, _DATES),

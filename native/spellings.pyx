@@ -1,6 +1,6 @@
 """Checks that texts are plain spellings of a type, and measures numbers."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from arrow_arrays cimport ArrayView, attach, is_null, string_at
@@ -12,9 +12,21 @@ cpdef enum Spelling:
     INTEGER, DECIMAL, FLOAT, BOOL, DATE, DATETIME, INSTANT, ANY, NOTHING
 
 
+cdef enum:
+    NO_FIT = -1
+    LAST_SCALE = 61  # stands for all the larger ones too
+
+
+cdef struct Forms:
+    uint64_t scales  # bit n: a number is written with n digits after its point
+    uint64_t shorter  # bit n: a number ends in zeros, and could be written with n such digits
+    bint is_loose  # a value has a spelling that JSON lacks, as .5 and TRUE have
+
+
 cdef struct Bound:
     Spelling spelling
     int64_t whole, scale, size
+    Forms forms
 
 
 cdef inline int64_t after_digits(const uint8_t* text, int64_t at, int64_t size) noexcept nogil:
@@ -40,33 +52,33 @@ cdef inline int64_t after_layout(
 
 
 cdef inline int64_t whole_length(const uint8_t* text, int64_t size, Spelling spelling) noexcept nogil:
-    """Of what comes before the point, or 0 for another spelling."""
+    """Counts the characters before a number's point, or gives NO_FIT for another spelling."""
     cdef int64_t first = size and text[0] == c'-'
     cdef int64_t point = after_digits(text, first, size), end = point, digits, at
-    if point == first or (text[first] == c'0' and point > first + 1):
-        return 0
+    if first == size or (text[first] == c'0' and point > first + 1):
+        return NO_FIT
     if point == size:
-        return 0 if first and text[1] == c'0' else point
+        return NO_FIT if first and text[1] == c'0' else point
     if spelling == INTEGER:
-        return 0
+        return NO_FIT
     if text[point] == c'.':
         end = after_digits(text, point + 1, size)
         if end == point + 1:
-            return 0
+            return NO_FIT
     if end == size:
-        if spelling == FLOAT or not first or text[1] != c'0':
+        if spelling == FLOAT or not first:
             return point
-        for at in range(point + 1, size):  # A decimal has no negative zero.
-            if text[at] != c'0':
+        for at in range(first, size):  # A decimal has no negative zero.
+            if text[at] > c'0':
                 return point
-        return 0
+        return NO_FIT
     if spelling != FLOAT or point != first + 1 or text[end] | 32 != c'e':
-        return 0
+        return NO_FIT
     # A bare 1e3 or 12E45 is as likely a code. Programs print an exponent after a point or with a sign.
     digits = end + 1 + (end + 1 < size and text[end + 1] in b"+-")
     if digits == point + 1 or not 1 <= size - digits <= 3:
-        return 0
-    return point if after_digits(text, digits, size) == size else 0
+        return NO_FIT
+    return point if after_digits(text, digits, size) == size else NO_FIT
 
 
 cdef inline uint8_t pair(const uint8_t* digits) noexcept nogil:
@@ -111,18 +123,38 @@ cdef inline bint is_moment(const uint8_t* text, int64_t size, Spelling spelling)
 
 
 cdef inline int64_t fit(const uint8_t* text, int64_t size, Spelling spelling) noexcept nogil:
-    """0 for another spelling, and a number's `whole_length`."""
+    """Gives NO_FIT for another spelling, a number's `whole_length`, and otherwise 0."""
     if spelling <= FLOAT:
         return whole_length(text, size, spelling)
     if spelling >= ANY:
-        return spelling == ANY
-    return is_bool(text, size) if spelling == BOOL else is_moment(text, size, spelling)
+        return 0 if spelling == ANY else NO_FIT
+    return 0 if (is_bool(text, size) if spelling == BOOL else is_moment(text, size, spelling)) else NO_FIT
+
+
+cdef inline void add_form(
+    Forms* forms, const uint8_t* text, int64_t size, int64_t whole, Spelling spelling
+) noexcept nogil:
+    """Notes how a value that fits the spelling is written."""
+    if spelling > FLOAT:
+        forms.is_loose |= spelling == BOOL and text[0] < c'a'
+        return
+    cdef int64_t scale = max(size - whole - 1, 0), needed = scale
+    if spelling == FLOAT and after_digits(text, whole + 1, size) < size:
+        return  # it has an exponent
+    while needed and text[whole + needed] == c'0':
+        needed -= 1
+    forms.is_loose |= whole == (text[0] == c'-')
+    forms.scales |= 1ULL << min(scale, <int64_t>LAST_SCALE)
+    if needed < scale:
+        scale, needed = min(scale, <int64_t>LAST_SCALE + 1), min(needed, <int64_t>LAST_SCALE)
+        forms.shorter |= (1ULL << scale) - (1ULL << needed)
 
 
 def measure(texts, Spelling spelling):
     cdef ArrayView view
     cdef const uint8_t* text
     cdef int64_t row, size, whole, rows = len(texts), odd = -1, most_whole = 0, most_scale = 0
+    cdef Forms forms = Forms(scales=0, shorter=0, is_loose=False)
     attach(&view, texts, 0)
     with nogil:
         for row in range(rows):
@@ -130,18 +162,27 @@ def measure(texts, Spelling spelling):
                 continue
             text = string_at(&view, view.first + row, &size)
             whole = fit(text, size, spelling)
-            if not whole:
+            if whole == NO_FIT:
                 odd = row
                 break
             most_whole, most_scale = max(most_whole, whole), max(most_scale, size - whole - 1)
-    return None if odd < 0 else odd, most_whole, most_scale
+            add_form(&forms, text, size, whole, spelling)
+    return None if odd < 0 else odd, most_whole, most_scale, (forms.scales, forms.shorter, forms.is_loose)
 
 
 cdef inline bint is_within(const uint8_t* text, int64_t size, const Bound* bound) noexcept nogil:
     cdef int64_t whole = fit(text, size, bound.spelling)
-    if not whole or bound.spelling > FLOAT:
-        return whole
-    return whole <= bound.whole and size - whole - 1 <= bound.scale and size <= bound.size
+    if whole == NO_FIT or bound.spelling > BOOL:
+        return whole != NO_FIT
+    if bound.spelling == BOOL:
+        return bound.forms.is_loose or text[0] >= c'a'
+    cdef Forms forms = bound.forms
+    if bound.spelling != INTEGER:
+        add_form(&forms, text, size, whole, DECIMAL)
+        if forms.scales != bound.forms.scales or forms.shorter != bound.forms.shorter:
+            return False
+    cdef bint is_usual = forms.is_loose == bound.forms.is_loose
+    return is_usual and whole <= bound.whole and size - whole - 1 <= bound.scale and size <= bound.size
 
 
 cdef class Sieve:
@@ -162,8 +203,9 @@ cdef class Sieve:
         self._bounds = <Bound*>calloc(self._width, sizeof(Bound))
         if not self._fields or not self._bounds:
             raise MemoryError
-        for index, (spelling, whole, scale, size) in enumerate(bounds):
-            self._bounds[index] = Bound(spelling=spelling, whole=whole, scale=scale, size=size)
+        for index, (spelling, whole, scale, size, (scales, shorter, is_loose)) in enumerate(bounds):
+            forms = Forms(scales=scales, shorter=shorter, is_loose=is_loose)
+            self._bounds[index] = Bound(spelling=spelling, whole=whole, scale=scale, size=size, forms=forms)
 
     def __dealloc__(self):
         free(self._fields)

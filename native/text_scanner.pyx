@@ -19,6 +19,7 @@ from text_records cimport (
     Field,
     Split,
     Token,
+    is_blank,
     looks_like_rows,
     simple_row_size,
     split_record,
@@ -72,6 +73,12 @@ cdef inline uint8_t unescaped(uint8_t letter) noexcept nogil:
     while pairs[0] and pairs[0] != letter:
         pairs += 2
     return pairs[1] if pairs[0] else letter
+
+
+cdef inline bint is_all_blank(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    while at < end and is_blank(at[0]):
+        at += 1
+    return at == end
 
 
 cdef Py_ssize_t characters(Field field) noexcept nogil:
@@ -135,15 +142,9 @@ cdef class Scanner:
         cdef Split split
         if not 0 <= start < len(data) or not self._split(at, end, is_last, 1, &split):
             return None
-        cdef Record record = self._record(&split, base, at, 0)
-        cdef Py_ssize_t size
-        while split.finding == BLANK and end - base - record.end > self._lookahead:
-            size = terminator_size(&self._dialect, base + record.end, end)
-            if not size:
-                break
-            record.end += size
-            record.lines += 1
-        return record
+        if split.finding == BLANK:
+            self._pass_empty_lines(&split, end)
+        return self._record(&split, base, at, 0)
 
     def values(self, bytes record):
         cdef const uint8_t* at = record
@@ -184,6 +185,8 @@ cdef class Scanner:
                         split.finding, split.is_plain = SOUND, True
                     elif self._split(at, end, is_last, least, &split):
                         lookalikes += self._judge(&split, at, width, least, allows_extra)
+                        if split.finding == BLANK:
+                            self._pass_empty_lines(&split, end)
                     else:
                         break
                     if split.finding == SOUND:
@@ -227,16 +230,33 @@ cdef class Scanner:
             return True
         if not is_last and end - split.end < self._lookahead:
             return False
+        if split.finding == SOUND and split.count == 1 and least > 1 and not fields.is_quoted:
+            if is_all_blank(fields.start, fields.end) and self._skips_blank:
+                split.finding = BLANK
         if split.finding == SOUND and split.count == 1 and fields.start == fields.end:
             split.is_plain = False
             # Where one field makes a row, a line of spaces is a row.
-            if self._skips_blank and not fields.is_quoted and (least > 1 or fields.start == at):
+            if self._skips_blank and not fields.is_quoted and fields.start == at:
                 split.finding = BLANK
         if 0 < self._field_limit < split.end - at and split.finding < UNCLOSED_QUOTE:
             for index in range(min(split.count, <Py_ssize_t>FIELD_ROOM)):
                 if characters(fields[index]) > self._field_limit:
                     split.finding = LONG_FIELD
         return True
+
+    cdef inline void _pass_empty_lines(self, Split* split, const uint8_t* end) noexcept nogil:
+        """Extends a blank record over the empty lines that follow it."""
+        cdef Dialect dialect = self._dialect  # a copy, which can stay in registers
+        cdef const uint8_t* at = split.end
+        cdef Py_ssize_t size, lines = 0
+        while end - at > self._lookahead:
+            size = terminator_size(&dialect, at, end)
+            if not size:
+                break
+            at += size
+            lines += 1
+        split.end = at
+        split.breaks += lines
 
     cdef inline bint _judge(
         self, Split* split, const uint8_t* at, Py_ssize_t width, Py_ssize_t least, bint allows_extra

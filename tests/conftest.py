@@ -5,6 +5,7 @@ from tests.jobs import Cli
 pytest_plugins = [
     "tests.mysql.server",
     "tests.postgresql.server",
+    "tests.releases.servers",
     "tests.files.servers.ftp_server",
     "tests.files.servers.hdfs_server",
     "tests.files.servers.sftp_server",

@@ -72,6 +72,25 @@ class Cli:
     def run(self, definition, *flags):
         return self.finish(self.start(definition, *flags))
 
+    def start_between(self, command, source, target, *flags):
+        """Starts `copy` or `verify`. Each side is a test database, a path or a URL."""
+        self.report_file.unlink(missing_ok=True)
+        sides = [getattr(side, "location", side) for side in (source, target)]
+        return subprocess.Popen(
+            [COMMAND, command, *sides, "--report", self.report_file, *map(str, flags)],
+            env={**os.environ, "FASTDATAX_STATE_DIR": str(self.state)},
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def copy(self, source, target, *flags):
+        return self.finish(self.start_between("copy", source, target, *flags))
+
+    def verify(self, source, target, *flags):
+        return self.finish(self.start_between("verify", source, target, *flags))
+
     def plan(self, definition, *flags):
         return self.finish(self.start(definition, *flags, command="plan"))
 

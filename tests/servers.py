@@ -1,5 +1,7 @@
 """What the throwaway MySQL and PostgreSQL servers have in common."""
 
+import os
+import pwd
 import signal
 import socket
 import subprocess
@@ -12,12 +14,12 @@ from urllib.parse import unquote, urlsplit
 
 import psutil
 
-from fastdatax.errors import ConnectError
+from fastdatax.errors import ConfigError, ConnectError
 from tests.jobs import connector
 
 USER = "tester"
 PASSWORD = "s3cret-Pw"
-START_SECONDS = 90
+START_SECONDS = 150
 
 
 @dataclass
@@ -63,6 +65,10 @@ class Database:
     def rows(self, sql):
         return self.connection.run(sql)
 
+    def through(self, server):
+        """This database at another address, such as a standby's or a pooler's. Its connection is this one."""
+        return type(self)(server, self.name, self.connection)
+
     def url(self, **options):
         return self.server.url(self.name, **options)
 
@@ -99,13 +105,35 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def make_certificate(folder):
+def make_certificate(folder, rsa=False):
     """Returns a self-signed certificate for 127.0.0.1, and its key."""
     certificate, key = folder / "certificate.pem", folder / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30"
+    algorithm = "rsa:2048" if rsa else "ec -pkeyopt ec_paramgen_curve:prime256v1"
+    request = f"openssl req -x509 -newkey {algorithm} -nodes -days 30"
     names = "-subj /CN=fastdatax-test -addext subjectAltName=IP:127.0.0.1"
     run_program([*request.split(), *names.split(), "-keyout", key, "-out", certificate])
+    if rsa:  # MySQL 5.7 reads only this form
+        run_program(["openssl", "rsa", "-traditional", "-in", key, "-out", key])
     return certificate, key
+
+
+def hand_over(folder, program):
+    """Gives a folder to the account that runs a server that refuses root. Returns setpriv's options."""
+    if os.geteuid() != 0:
+        return []
+    account = pwd.getpwnam("nobody")
+    for path in (folder, *folder.iterdir()):
+        os.chown(path, account.pw_uid, account.pw_gid)
+    options = [f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups"]
+    if all(path.stat().st_mode & 0o001 for path in (*program.resolve().parents, *folder.parents)):
+        return options
+    # The account cannot enter a home folder on the way, so it keeps root's access to files.
+    return [
+        *options,
+        "--securebits=+no_setuid_fixup",
+        "--inh-caps=+dac_override",
+        "--ambient-caps=+dac_override",
+    ]
 
 
 def run_program(command):
@@ -163,6 +191,8 @@ def _wait_until_ready(server, process, log):
     while True:
         try:
             return server.connect().close()
+        except ConfigError:  # it answers, and fastdatax refuses it
+            return None
         except ConnectError as error:
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The server did not start: {error}\n{log.read_text()}") from None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, get_args
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files import FileOptions
 from fastdatax.migrate.selection import Selection
+from fastdatax.quantities import EXAMPLES, parse_quantity
 
 
 def location(name: str, value: object) -> str:
@@ -42,12 +44,22 @@ def some_names(name: str, value: object) -> list[str]:
 
 
 def count(name: str, value: object, least: int = 1) -> int:
-    """0 for None."""
+    """Checks a whole number, which may be text with a unit. None gives 0."""
     if value is None:
         return 0
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = parse_quantity(value)
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value < 2**63:
-        raise ConfigError(f"`{name}` must be a whole number of at least {least}")
+        raise ConfigError(f"`{name}` must be a whole number of at least {least}, {EXAMPLES}")
     return value
+
+
+def switches(**given: object) -> None:
+    """Refuses text in the place of True or False, since "false" would count as true."""
+    for name, value in given.items():
+        if value not in (True, False, None):
+            raise ConfigError(f"`{name}` must be True or False")
 
 
 def choice(name: str, value: object, literal: Any) -> None:

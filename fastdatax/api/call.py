@@ -15,6 +15,7 @@ from msgspec import Struct, field, structs
 from fastdatax.api import arguments, log
 from fastdatax.api.groups import Groups
 from fastdatax.api.results import Progress, Result
+from fastdatax.api.wording import Wording
 from fastdatax.engine import stats
 from fastdatax.engine.faults import as_job_error
 from fastdatax.engine.halt import Halt
@@ -25,8 +26,8 @@ from fastdatax.report.summary import report_json, summary_text
 if TYPE_CHECKING:
     from fastdatax.report.profile import Profile
 
-# Longer than a job takes to stop. The limit is for a finalizer that runs on one of the job's own threads.
-_STOP_SECONDS = 5
+# Longer than a job takes to stop and restore its target. The limit is for a finalizer on one of its threads.
+_STOP_SECONDS = 10
 
 
 class Ending(Struct, frozen=True):
@@ -39,11 +40,17 @@ Work = Callable[[Runner], Ending]
 
 
 class _Listener:
-    def __init__(self, callback: Callable[[Progress], object] | None, halt: Halt) -> None:
-        self.inform, self.warn = log.inform, log.warn
+    def __init__(self, callback: Callable[[Progress], object] | None, halt: Halt, wording: Wording) -> None:
+        self.wording = wording
         self.fault: BaseException | None = None
         self._callback = callback
         self._halt = halt
+
+    def inform(self, text: str) -> None:
+        log.inform(self.wording.text(text))
+
+    def warn(self, text: str) -> None:
+        log.warn(self.wording.text(text))
 
     def progress(self, progress: stats.Progress) -> None:
         if self._callback is None or self.fault:
@@ -73,6 +80,7 @@ class Call:
         self,
         groups: Groups,
         work: Work,
+        wording: Wording,
         progress: Callable[[Progress], object] | None,
         conf: str | os.PathLike[str] | None,
         on_end: Callable[[], None] | None = None,
@@ -82,7 +90,7 @@ class Call:
         self.result: Result | None = None
         self._fault: BaseException | None = None
         self._halt = Halt()
-        self._listener = _Listener(progress, self._halt)
+        self._listener = _Listener(progress, self._halt, wording)
         self._ended = threading.Event()
         self._joining = threading.RLock()
         self._pid = os.getpid()
@@ -127,11 +135,16 @@ class Call:
                 ending = _attempt(work, runner)
             finally:
                 groups.close()
-            outcome = ending.outcome
-            self.result = msgspec.json.decode(report_json(outcome, ending.profile, ending.more), type=Result)
+            outcome, wording = ending.outcome, self._listener.wording
+            if outcome.error:
+                wording.reword(outcome.error)
+            result = msgspec.json.decode(report_json(outcome, ending.profile, ending.more), type=Result)
+            self.result = _reworded(result, wording)
             if error := outcome.error:
                 error.result = self.result
-                # Its frames are the engine's, and hold shared memory open.
+                # Its frames are the engine's, and hold shared memory open. A driver's own error, which it
+                # was raised from, may hold a login.
+                error.__cause__ = error.__context__ = None
                 self._fault = error.with_traceback(None)
             self._listener.finish(outcome)
         except BaseException as fault:
@@ -140,6 +153,15 @@ class Call:
             self._ended.set()
             if on_end:
                 on_end()
+
+
+def _reworded(result: Result, wording: Wording) -> Result:
+    """Respells the advice that a result holds."""
+    if result.verify:
+        result.verify.notes[:] = map(wording.text, result.verify.notes)
+    if result.profile:
+        result.profile["advice"] = wording.text(result.profile["advice"])
+    return result
 
 
 def _attempt(work: Work, runner: Runner) -> Ending:

@@ -30,8 +30,10 @@ def run(
     with Groups(cluster) as groups:
         from fastdatax.api.call import Call
         from fastdatax.api.jobs import run_given
+        from fastdatax.api.wording import Wording
 
-        return Call(groups, partial(run_given, job, params, resume, profile), progress, conf).wait()
+        work = partial(run_given, job, params, resume, profile)
+        return Call(groups, work, Wording(run, has_job=True), progress, conf).wait()
 
 
 def copy(
@@ -46,12 +48,14 @@ def copy(
     overlap: float | None = None,
     resume: bool = False,
     verify: bool = False,
+    allow_rounding: bool = False,
+    fire_triggers: bool = False,
     dry_run: bool = False,
     print_job: bool = False,
     consistency: Consistency = "snapshot",
-    error_limit: int | None = None,
-    rows_per_second: int | None = None,
-    bytes_per_second: int | None = None,
+    error_limit: int | str | None = None,
+    rows_per_second: int | str | None = None,
+    bytes_per_second: int | str | None = None,
     profile: bool = False,
     cluster: str | None = None,
     progress: Callable[[Progress], object] | None = None,
@@ -65,8 +69,11 @@ def copy(
         from fastdatax.api import arguments
         from fastdatax.api.call import Call
         from fastdatax.api.migrating import copy_requested
+        from fastdatax.api.wording import Wording
         from fastdatax.migrate.copy import CopyRequest
 
+        arguments.switches(resume=resume, verify=verify, dry_run=dry_run, print_job=print_job)
+        arguments.switches(allow_rounding=allow_rounding, fire_triggers=fire_triggers)
         request = CopyRequest(
             source=arguments.location("source", source),
             target=arguments.location("target", target),
@@ -78,6 +85,8 @@ def copy(
             overlap=overlap,
             resume=resume,
             verify=verify,
+            allow_rounding=allow_rounding,
+            fire_triggers=fire_triggers,
             dry_run=dry_run,
             print_job=print_job,
             consistency=consistency,
@@ -85,7 +94,7 @@ def copy(
             rows_per_second=arguments.count("rows_per_second", rows_per_second),
             bytes_per_second=arguments.count("bytes_per_second", bytes_per_second),
         )
-        return Call(groups, partial(copy_requested, request, profile), progress, conf).wait()
+        return Call(groups, partial(copy_requested, request, profile), Wording(copy), progress, conf).wait()
 
 
 def verify(
@@ -98,6 +107,8 @@ def verify(
     exclude: str | Sequence[str] | None = None,
     channels: int | None = None,
     ignore_extra: bool = False,
+    allow_rounding: bool = False,
+    allow_conversion: bool = False,
     consistency: Consistency | None = None,
     cluster: str | None = None,
     progress: Callable[[Progress], object] | None = None,
@@ -110,23 +121,27 @@ def verify(
     if job is not None and any((source, target, table, exclude, consistency, file_options)):
         raise ConfigError("With `job`, the job alone says what is read, and how")
     with Groups(cluster) as groups:
-        from fastdatax.api import arguments, migrating
+        from fastdatax.api import arguments
         from fastdatax.api.call import Call
+        from fastdatax.api.migrating import verify_requested
+        from fastdatax.api.wording import Wording
         from fastdatax.connectors.contract import Consistency
+        from fastdatax.migrate.verify.verifying import VerifyRequest
 
-        channels = arguments.count("channels", channels)
-        if job is not None:
-            work = partial(migrating.verify_given, job, params, channels, ignore_extra)
-        else:
-            arguments.choice("consistency", consistency or "snapshot", Consistency)
-            work = partial(
-                migrating.verify_locations,
-                arguments.location("source", source),
-                arguments.location("target", target),
-                arguments.selection(table, exclude),
-                arguments.file_options(file_options),
-                channels=channels,
-                consistency=consistency or "snapshot",
-                ignores_extra=ignore_extra,
-            )
-        return Call(groups, work, progress, conf).wait()
+        arguments.choice("consistency", consistency or "snapshot", Consistency)
+        arguments.switches(
+            ignore_extra=ignore_extra, allow_rounding=allow_rounding, allow_conversion=allow_conversion
+        )
+        request = VerifyRequest(
+            source="" if source is None else arguments.location("source", source),
+            target="" if target is None else arguments.location("target", target),
+            selection=arguments.selection(table, exclude),
+            files=arguments.file_options(file_options),
+            consistency=consistency or "snapshot",
+            channels=arguments.count("channels", channels),
+            ignore_extra=ignore_extra,
+            allow_rounding=allow_rounding,
+            allow_conversion=allow_conversion,
+        )
+        work = partial(verify_requested, request, job, params)
+        return Call(groups, work, Wording(verify, has_job=job is not None), progress, conf).wait()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from msgspec import Struct
 
@@ -11,13 +12,15 @@ from fastdatax.api.arrow.jobs import Meeting, writing_to
 from fastdatax.api.call import Ending
 from fastdatax.api.rejects import explain_rejects
 from fastdatax.config.tree import Tree
+from fastdatax.engine.stats import Observer
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files import FileOptions
 from fastdatax.migrate.locations import database_login, open_side, plugin_for
 from fastdatax.migrate.running import Runner, job_tree
-from fastdatax.migrate.selection import some_of
+from fastdatax.migrate.selection import qualified_names, some_of
 from fastdatax.migrate.side import Side
 from fastdatax.migrate.tables import Table
+from fastdatax.report.summary import tally_lines
 
 _NO_WRITER = {"name": "streamwriter"}  # the caller takes its place
 
@@ -32,17 +35,25 @@ class Reading(Struct, frozen=True, kw_only=True):
     consistency: str
     files: FileOptions
 
+    def __repr__(self) -> str:
+        """A location can hold a password."""
+        return "Reading(…)"
+
     def run(self, meeting: Meeting, runner: Runner) -> Ending:
         runner.preload(reader=plugin_for(self.url, "source"))
-        reader = self._query_reader() if self.query else runner.wait_for(self._table_reader)
+        reader = (
+            self._query_reader()
+            if self.query
+            else runner.wait_for(partial(self._table_reader, runner.observer))
+        )
         # A query is read once whatever the channels, and a single one keeps its order.
         channels = 1 if self.query else self.channels
         content = {"reader": reader, "writer": _NO_WRITER}
         tree = job_tree([content], channels, consistency=self.consistency, errorLimit={"record": "0"})
         outcome = runner.run(tree, lambda config: writing_to(meeting, config))
         explain_rejects(outcome, "Leave such rows out, or cast the column in a query.")
-        for event, count in outcome.tallies.items():
-            runner.observer.warn(f"{event.replace('_', ' ')}: {count:,}")
+        for line in tally_lines(outcome):
+            runner.observer.warn(line)
         return Ending(outcome)
 
     def _query_reader(self) -> Tree:
@@ -55,9 +66,18 @@ class Reading(Struct, frozen=True, kw_only=True):
         parameter["connection"] = [{"jdbcUrl": [login.url], "querySql": [self.query]}]
         return {"name": f"{dialect}reader", "parameter": parameter}
 
-    def _table_reader(self) -> Tree:
+    def _table_reader(self, observer: Observer) -> Tree:
+        from fastdatax.migrate.databases.database import Database  # a query starts sooner
+
         with closing(open_side(self.url, "source", self.files)) as side:
+            if self.table is None and isinstance(side, Database):
+                raise ConfigError("`read` needs a `table` or a `query`")
             table = self._find_table(side)
+            for note in side.notes():
+                observer.inform(note)
+            if not isinstance(side, Database):  # which would list its views and triggers
+                for phrase in side.left_out([table], lambda label: label == table.label):
+                    observer.warn(f"Not read: {phrase}")
             known = [column.name for column in table.columns]
             if unknown := [name for name in self.columns if name not in known]:
                 raise ConfigError(
@@ -66,14 +86,9 @@ class Reading(Struct, frozen=True, kw_only=True):
             return side.reader(table, self.columns or known, self.where)
 
     def _find_table(self, side: Side) -> Table:
-        from fastdatax.migrate.databases.database import Database  # a query starts sooner
-
         wanted, offered = self.table, set[str]()
-        if wanted is None and isinstance(side, Database):
-            raise ConfigError("`read` needs a `table` or a `query`")
-        if wanted and isinstance(side, Database) and side.dialect == "postgresql" and "." in wanted:
-            # The default schema's tables are known by their bare names.
-            wanted = wanted.removeprefix(f"{side.identity(('', ''))[0]}.")
+        if wanted and "." in wanted:  # The default schema's tables are known by their bare names.
+            wanted = next((bare for bare, full in qualified_names(side).items() if full == wanted), wanted)
 
         def is_wanted(label: str) -> bool:
             offered.add(label)

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from fastdatax.config.job import JobConfig
 from fastdatax.engine.checks import check_online
+from fastdatax.engine.recovery import advise_starting_again
 from fastdatax.engine.stats import Outcome, Progress
 from fastdatax.migrate.running import Runner
 
@@ -56,10 +57,13 @@ def run_job(runner: Runner, config: JobConfig, profiles: bool) -> tuple[Outcome,
         runner.wait_for(lambda: check_online(config, observer.inform, observer.warn))
         return Outcome(runner.started, time.monotonic() - runner.started), None
     if not (profiles or config.core.container.trace.enable):
-        return runner.run_loaded(config), None
-    profiler = Profiler(runner)
-    outcome = structs.replace(runner, observer=profiler, tracing=True).run_loaded(config)
-    return outcome, profiler.finish(outcome)
+        outcome, profile = runner.run_loaded(config), None
+    else:
+        profiler = Profiler(runner)
+        outcome = structs.replace(runner, observer=profiler, tracing=True).run_loaded(config)
+        profile = profiler.finish(outcome)
+    advise_starting_again(config, outcome)
+    return outcome, profile
 
 
 def run_copy(runner: Runner, request: CopyRequest, profiles: bool) -> tuple[CopyResult, Profile | None]:

@@ -45,6 +45,7 @@ def read(
         from fastdatax.api.arrow.jobs import Meeting
         from fastdatax.api.call import Call
         from fastdatax.api.reading import Reading
+        from fastdatax.api.wording import Wording
         from fastdatax.connectors.contract import Consistency
 
         arguments.choice("consistency", consistency, Consistency)
@@ -60,7 +61,7 @@ def read(
         )
         meeting = Meeting(groups.ring_fd)
         ring = meeting.ring
-        call = Call(groups, partial(reading.run, meeting), progress, conf, meeting.end)
+        call = Call(groups, partial(reading.run, meeting), Wording(read), progress, conf, meeting.end)
     try:
         meeting.is_ready.wait()
         if not meeting.columns:
@@ -85,8 +86,10 @@ def write(
     *,
     if_exists: IfExists = "fail",
     key: str | Sequence[str] | None = None,
+    allow_rounding: bool = False,
+    fire_triggers: bool = False,
     channels: int | None = None,
-    error_limit: int | None = None,
+    error_limit: int | str | None = None,
     progress: Callable[[Progress], object] | None = None,
     conf: str | PathLike[str] | None = None,
     **file_options: object,
@@ -99,20 +102,24 @@ def write(
         from fastdatax.api import arguments
         from fastdatax.api.arrow.data import Data
         from fastdatax.api.call import Call
+        from fastdatax.api.wording import Wording
         from fastdatax.api.writing import Writing
         from fastdatax.migrate.copy.request import CopyRequest
         from fastdatax.migrate.side import IfExists
 
         arguments.choice("if_exists", if_exists, IfExists)
+        arguments.switches(allow_rounding=allow_rounding, fire_triggers=fire_triggers)
         request = CopyRequest(
             source="",
             target=arguments.location("url", url),
             files=arguments.file_options(file_options),
             channels=arguments.count("channels", channels),
             if_exists=if_exists,
+            allow_rounding=allow_rounding,
+            fire_triggers=fire_triggers,
             error_limit=None if error_limit is None else arguments.count("error_limit", error_limit, 0),
         )
         name, key = arguments.text("table", table), arguments.names("key", key)
         writing = Writing(Data(data), name, key, request, groups.ring_fd)
-        call = Call(groups, writing.run, progress, conf, writing.meeting.end)
+        call = Call(groups, writing.run, Wording(write), progress, conf, writing.meeting.end)
     return writing.feed(call)

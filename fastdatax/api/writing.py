@@ -1,10 +1,12 @@
 """The job behind `write`: a copy of one table whose source is the caller. It keeps no progress."""
 
-import re
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -19,6 +21,7 @@ from fastdatax.config.tree import Tree
 from fastdatax.engine.batch_ring import BatchSender
 from fastdatax.engine.faults import as_job_error
 from fastdatax.engine.plan import channel_rule, check_channel_count
+from fastdatax.engine.stats import Outcome
 from fastdatax.errors import ConfigError, FastdataxError
 from fastdatax.migrate.copy.jobs import copy_job
 from fastdatax.migrate.copy.progress import Progress
@@ -26,8 +29,11 @@ from fastdatax.migrate.copy.request import CopyRequest
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.locations import open_side, plugin_for
 from fastdatax.migrate.running import Runner
-from fastdatax.migrate.side import IfExists, Loading, Side
+from fastdatax.migrate.side import Allowances, IfExists, Load, Loading, Side
 from fastdatax.migrate.tables import Table
+
+if TYPE_CHECKING:
+    from fastdatax.migrate.verify.computed_check import ComputedCheck
 
 # The caller takes its place.
 _NO_READER = {"name": "streamreader", "parameter": {"sliceRecordCount": "1", "column": [{"value": ""}]}}
@@ -53,7 +59,12 @@ class _Caller(Side):
         return _NO_READER
 
     def plan_loading(
-        self, source: Side, tables: Sequence[Table], if_exists: IfExists, resuming: bool
+        self,
+        source: Side,
+        tables: Sequence[Table],
+        if_exists: IfExists,
+        resuming: bool,
+        allowed: Allowances,
     ) -> Loading:
         raise ConfigError(f"Nothing can be copied into {self.label}")
 
@@ -106,22 +117,22 @@ class Writing:
             request = self._request
             runner.preload(writer=plugin_for(request.target, "target"))
             target = opened.enter_context(closing(open_side(request.target, "target", request.files)))
-            table = self._table_for(target)
+            table = runner.wait_for(partial(self._table_for, target))
             loading = runner.wait_for(partial(self._plan, table, target, opened))
-            return self._carry_out(loading, target, runner)
-        except FastdataxError as error:
-            raise _without_flags(error) from None
+            return self._carry_out(loading, target, runner, opened)
         finally:
             runner.clean_up(opened.close)
 
     def _table_for(self, target: Side) -> Table:
         schema, _, name = self._name.partition(".")
-        if not name or target.dialect != "postgresql":
+        if name and isinstance(target, Database) and target.dialect != "postgresql":
+            schema, name = "", self._name.removeprefix(f"{target.default_schema}.")
+        elif not (name and isinstance(target, Database)):
             schema, name = "", self._name
         # Arrow calls nearly every column nullable, which would make the key a mere unique index.
         columns = tuple(
             structs.replace(each, nullable=False) if each.name in self._key else each
-            for each in self._data.columns
+            for each in self._data.with_short_decimals_marked()
         )
         return Table(name=name, schema=schema, dialect=_Caller.dialect, columns=columns, key=self._key)
 
@@ -134,36 +145,62 @@ class Writing:
             if progress.journal.unfinished:
                 raise ConfigError(
                     f"A copy or job into table {table.label} is unfinished",
-                    "Finish it with --resume, or write to another table.",
+                    "Finish it by resuming that copy or job, or write to another table.",
                 )
-        return target.plan_loading(source, [table], request.mode, resuming=False)
+        return target.plan_loading(source, [table], request.mode, False, request.allowed)
 
-    def _carry_out(self, loading: Loading, target: Side, runner: Runner) -> Ending:
+    def _carry_out(self, loading: Loading, target: Side, runner: Runner, opened: ExitStack) -> Ending:
         [load] = loading.loads
-        columns = {each.name: each.column for each in load.source.columns}
-        self.meeting.columns = tuple(columns[name] for name in load.columns)
+        if self._key and load.key and set(load.key) != set(self._key):
+            raise ConfigError(
+                f"Table {load.source.label} has no unique key on ({', '.join(self._key)}), "
+                f"and an upsert would find its rows by ({', '.join(load.key)})",
+                "Add a unique index on those columns, or leave `key` out.",
+            )
+        columns = {each.name: each.column for each in self._data.columns}
+        self.meeting.columns = tuple(columns[name] for name in (*load.columns, *load.computed))
         tree = copy_job(self._request, _Caller(load.source), [load], [""])
         config = reading_from(self.meeting, job_from_tree(tree, runner.conf_folder))
         rule = channel_rule(config.setting.speed, config.core.transport.channel.speed)
         check_channel_count(rule)
-        runner.wait_for(loading.begin, loading.cancel)
-        target.close()  # A server would end it while it idles through a long load.
-        outcome = runner.run_loaded(config)
-        explain_rejects(outcome, "Correct the rows or the table, or allow rejects with `error_limit`.")
+        for notice in loading.notices:
+            runner.observer.warn(notice)
+        check = self._computed_check(load, target, runner, rule.channels) if load.computed else None
+        if check:
+            opened.callback(check.close)
+        outcome = Outcome(runner.started)
         try:
-            if not outcome.error:
+            with runner.changing(loading, may_resume=False):
+                runner.wait_for(loading.begin, loading.cancel)
+                target.close()  # A server would end it while it idles through a long load.
+                outcome = runner.run_loaded(check.tap(config) if check else config)
+                explain_rejects(
+                    outcome, "Correct the rows or the table, or allow rejects with `error_limit`."
+                )
+                if outcome.error:
+                    raise outcome.error
                 runner.wait_for(partial(loading.finish, rule.channels), loading.cancel)
+            if check:
+                check.confirm(outcome)
         except Exception as fault:
-            outcome.error = _without_flags(as_job_error(fault))
+            outcome.error = as_job_error(fault)
         for phrase in loading.left_out:
             runner.observer.warn(f"Not carried: {phrase}")
         outcome.seconds = time.monotonic() - runner.started
         return Ending(outcome, more={"target": target.label, "not_carried": list(loading.left_out)})
 
+    def _computed_check(self, load: Load, target: Side, runner: Runner, channels: int) -> ComputedCheck:
+        """Prepares to compare the columns that the target generates with the caller's values for them."""
+        from fastdatax.migrate.verify.computed_check import ComputedCheck
 
-def _without_flags(error: FastdataxError) -> FastdataxError:
-    """A target words its remedies for `copy`, and a write cannot resume."""
-    remedy = re.sub(r", (or continue|and run)[^.]*--resume", "", error.remedy)
-    remedy = remedy.replace(" leave the table out with --exclude,", "").replace("--if-exists", "`if_exists`")
-    error.reword(error.cause, remedy)
-    return error
+        return ComputedCheck(
+            runner,
+            _Caller(load.source),
+            target,
+            [load],
+            wheres=[""],
+            if_exists=self._request.mode,
+            resuming=False,
+            channels=channels,
+            allow_rounding=self._request.allow_rounding,
+        )

@@ -11,13 +11,14 @@ from fastdatax.config.document import YAML_SUFFIXES
 from fastdatax.config.job import JobConfig, load_job
 from fastdatax.config.plugins import ConfFolders
 from fastdatax.config.source import source_name
-from fastdatax.config.variables import UNSET
+from fastdatax.config.variables import UNSET, how_to_set
 from fastdatax.engine.checks import check_offline, check_online
 from fastdatax.engine.faults import as_job_error
 from fastdatax.errors import ConfigError, FastdataxError
 from fastdatax.report.text import counted, printable
 
 _JOB_SUFFIXES = (".json", ".job", ".conf", *YAML_SUFFIXES)
+_MOST_NEEDS = 100
 _OK, _PARTLY, _FAILED = "ok", "ok so far", "failed"
 
 
@@ -79,7 +80,8 @@ def _check(job: str, params: Mapping[str, str], arguments: Namespace) -> tuple[s
             warn(warning)
         if arguments.offline:
             check_offline(config, warn)
-            return _OK, notes
+            needs = [f"A run needs {how_to_set(name)}" for name in config.unset_variables[:_MOST_NEEDS]]
+            return _PARTLY if needs else _OK, [*notes, *needs]
         return (_OK if check_online(config, notes.append, warn) else _PARTLY), notes
     except Exception as fault:
         error = as_job_error(fault)

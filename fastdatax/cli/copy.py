@@ -8,7 +8,6 @@ from typing import Any
 from fastdatax.api.running import run_copy
 from fastdatax.cli.common import Voice
 from fastdatax.cli.copy_arguments import file_options
-from fastdatax.cli.passwords import hide_from_process_list
 from fastdatax.cli.reporting import show_profile, start_report, write_report
 from fastdatax.cli.signals import halt_on_signals
 from fastdatax.engine.faults import as_job_error
@@ -26,7 +25,6 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def copy_command(arguments: Namespace, launcher: Launcher, started: float) -> int:
-    hide_from_process_list()
     hide_unused_libraries()
     voice, request, profile = Voice(), _request(arguments), None
     try:

@@ -6,6 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from fastdatax.quantities import EXAMPLES, parse_quantity
+
 if TYPE_CHECKING:
     from fastdatax.migrate.files import FileOptions
 
@@ -28,6 +30,8 @@ def add_copy_arguments(parser: ArgumentParser) -> None:
     add("--overlap", type=_number(float, 0), metavar="N", help="how far back --incremental reads again")
     add("--resume", action="store_true", help="continue a copy that was killed or failed")
     add("--verify", action="store_true", help="compare the target with the rows that were read")
+    add("--allow-rounding", action="store_true", help="let a column with fewer digits round its values")
+    add("--fire-triggers", action="store_true", help="let the target's triggers and rules act on the rows")
     preview = parser.add_mutually_exclusive_group().add_argument
     preview("--dry-run", action="store_true", help="show the DDL and the plan, and change nothing")
     preview("--print-job", action="store_true", help="print a job for `fastdatax run`, and change nothing")
@@ -37,9 +41,9 @@ def add_copy_arguments(parser: ArgumentParser) -> None:
         default="snapshot",
         help="how to read all tables as of one moment (default: snapshot)",
     )
-    add("--error-limit", type=_number(int, 0), metavar="ROWS", help="how many rows may be rejected")
-    add("--rows-per-second", type=_number(int, 1), default=0, metavar="N", help="a limit over all channels")
-    add("--bytes-per-second", type=_number(int, 1), default=0, metavar="N", help="likewise")
+    add("--error-limit", type=_count(0), metavar="ROWS", help="how many rows may be rejected")
+    add("--rows-per-second", type=_count(1), default=0, metavar="N", help="a limit over all channels")
+    add("--bytes-per-second", type=_count(1), default=0, metavar="N", help="likewise, such as 10M")
     add("--profile", action="store_true", help="show where the time went, and save a page and a trace")
     add("--report", metavar="FILE", help="write the result as JSON, on failure too")
     add_file_arguments(parser)
@@ -70,15 +74,30 @@ def add_file_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATTERN",
-        help="such as dd/MM/yyyy; may be repeated",
+        help="such as dd/MM/yyyy or epoch-seconds; may be repeated",
     )
     add("--skip-lines", type=_number(int, 0), default=0, metavar="N", help="lines above the header")
+    add(
+        "--ignore-manifest",
+        action="store_true",
+        help="read a folder that copy wrote as it is, though files were changed, added or removed",
+    )
 
 
 def file_options(arguments: Namespace) -> FileOptions:
     from fastdatax.migrate.files import FileOptions
 
     return FileOptions(**{name: getattr(arguments, name) for name in FileOptions.__struct_fields__})
+
+
+def _count(least: int) -> Callable[[str], float]:
+    def quantity(text: str) -> int:
+        try:
+            return parse_quantity(text)
+        except ValueError:
+            raise ArgumentTypeError(f"must be a whole number, {EXAMPLES}") from None
+
+    return _number(quantity, least)
 
 
 def _number(kind: Callable[[str], float], least: int) -> Callable[[str], float]:

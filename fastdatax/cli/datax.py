@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from itertools import pairwise
 from optparse import SUPPRESS_HELP, OptionParser, Values
+from typing import NoReturn
 
 from fastdatax.cli.common import Voice
 from fastdatax.cli.run import run_command
@@ -25,6 +26,13 @@ _INTERRUPTED = 143
 # datax-web passes `-j"…" -p"…"` as one argument, with each space rewritten as `" "`.
 _GLUED_PARAMS = re.compile(r'(?<=")(?:" "| )-p(?=")')
 _TAKES_A_WORD = re.compile(r"--add-\w+|-cp|-classpath")
+
+
+class _Parser(OptionParser):
+    def error(self, msg: str) -> NoReturn:
+        from fastdatax.cli.usage import without_echo
+
+        super().error(without_echo(msg, sys.argv[1:]))
 
 
 class _DataxVoice(Voice):
@@ -92,7 +100,7 @@ def _conf_folder(flags: Values) -> str | None:
 
 def _parser() -> OptionParser:
     """optparse, as in DataX: a value may start with a dash."""
-    parser = OptionParser("%prog [options] job-url-or-path", prog="datax.py")
+    parser = _Parser("%prog [options] job-url-or-path", prog="datax.py")
     add = parser.add_option
     add("-p", "--params", default="", metavar='"-Dname=value"', help="values for the job's variables")
     add("-j", "--jvm", default="", help="JVM options, of which only -Dname=value has an effect")

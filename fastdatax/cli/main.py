@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from contextlib import closing
 from typing import NoReturn
 
 from fastdatax.cli.copy_arguments import add_copy_arguments
+from fastdatax.cli.passwords import hide_from_process_list
 from fastdatax.cli.verify_arguments import add_verify_arguments, verify_misuse
 from fastdatax.engine.launcher import Launcher, launcher_for
 
@@ -22,6 +23,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
+        hide_from_process_list()
         status = _dispatch(sys.argv[1:], started)
         if sys.stdout:  # None when the command was started with it closed
             sys.stdout.flush()
@@ -29,8 +31,10 @@ def main() -> NoReturn:
         status = 128 + signal.SIGINT
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
-    except OSError as error:
-        print(f"Error: The operating system refused: {error}", file=sys.stderr)
+    except Exception as fault:
+        from fastdatax.engine.faults import as_job_error
+
+        print(f"Error: {as_job_error(fault)}", file=sys.stderr)
         status = 1
     # An interrupted job can leave a thread inside a server call, which a normal exit would race with.
     os._exit(status)
@@ -38,21 +42,27 @@ def main() -> NoReturn:
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        from fastdatax.cli.passwords import without_passwords
+        from fastdatax.cli.usage import without_echo
 
-        super().error(without_passwords(message))
+        super().error(without_echo(message, _with_attached_params(sys.argv[1:])))
+
+
+class _ShowVersion(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to load, and argparse's own action needs it up front
+
+        print(f"fastdatax {version('fastdatax')}")
+        parser.exit()
 
 
 def _parse(words: list[str]) -> Namespace:
-    parser = _parser()
+    parser, commands = _parsers()
     arguments, unknown = parser.parse_known_args(_with_attached_params(words))
     if unknown:
-        # Only option names are repeated, since any other word may be a password.
-        shown = [word.partition("=")[0] if word.startswith("--") else "…" for word in unknown]
-        hint = "Quote each pattern, and give it a --table of its own"
-        if "table" not in arguments:
-            hint = 'Quote all variables as one: -p "-Da=1 -Db=2"'
-        parser.error(f"unrecognized arguments: {' '.join(shown)}. {hint}")
+        from fastdatax.cli.usage import unknown_words
+
+        command = arguments.command
+        parser.exit(2, f"fastdatax {command}: error: {unknown_words(unknown, command, commands)}\n")
     if arguments.command == "verify" and (misuse := verify_misuse(arguments)):
         parser.error(misuse)
     return arguments
@@ -105,7 +115,8 @@ def _with_attached_params(words: list[str]) -> list[str]:
     return [f"--params={next(rest, '')}" if word in ("-p", "--params") else word for word in rest]
 
 
-def _parser() -> ArgumentParser:
+def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    """The parser of the whole command line, and that of each command."""
     conf = ArgumentParser(add_help=False)
     conf.add_argument(
         "--conf",
@@ -133,6 +144,7 @@ def _parser() -> ArgumentParser:
     parser: ArgumentParser = _Parser(
         prog="fastdatax", description="Moves large tables between databases and files."
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version, and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     run = commands.add_parser("run", parents=[job, cluster], help="run a job")
     run.add_argument(
@@ -161,4 +173,4 @@ def _parser() -> ArgumentParser:
     template.add_argument("--all", action="store_true", help="list every option, with its default")
     commands.add_parser("schema", parents=[conf], help="print the JSON Schema of a job, for editors")
     commands.add_parser("datax", help="run a job with DataX's flags and log, as datax.py does")
-    return parser
+    return parser, commands.choices

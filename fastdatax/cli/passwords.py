@@ -1,33 +1,26 @@
-"""Keeps a password on the command line out of usage errors and the process list."""
+"""Keeps the passwords on the command line out of the list of processes."""
 
-import re
-from contextlib import suppress
+import os
+import sys
 
-# Errs on the side of hiding too much, since a password may hold any character.
-_PASSWORD = r"(?is)(?<=://)[^:/]*:(.*)@|(?:password|secret|token|key)\w*=(.*)"
-_ARG_START = 45  # in /proc/self/stat, counted from the field after the program's name
+from fastdatax.passwords import without_passwords
 
-
-def without_passwords(text: str) -> str:
-    """Of the same length."""
-
-    def starred(found: re.Match[str]) -> str:
-        start, end = found.span(found.lastindex or 0)
-        return text[found.start() : start] + "*" * (end - start) + text[end : found.end()]
-
-    hidden = re.sub(_PASSWORD, starred, text)
-    # The @ that seemed to end a password may lie inside one that is given as an option.
-    option = re.search(r"(?i)password=", text)
-    return hidden[: option.end()].ljust(len(text), "*") if option else hidden
+_RESTARTED = "FASTDATAX_RESTARTED"  # holds the name that the process had
 
 
 def hide_from_process_list() -> None:
-    """Python has its own copy of the arguments, so the one that `ps` shows can be overwritten."""
-    with suppress(OSError):  # Some sandboxes do not allow it.
-        with open("/proc/self/cmdline", "rb") as file:
-            shown = file.read().decode("latin-1")
-        hidden = "\0".join(map(without_passwords, shown.split("\0")))
-        if hidden != shown:
-            with open("/proc/self/stat", "rb") as stat, open("/proc/self/mem", "r+b", buffering=0) as memory:
-                memory.seek(int(stat.read().rpartition(b")")[2].split()[_ARG_START]))
-                memory.write(hidden.encode("latin-1"))
+    """Overwrites the arguments that `ps` shows. Python has its own copy of them."""
+    shown = list(map(without_passwords, sys.orig_argv))
+    if shown == sys.orig_argv:
+        return
+    # Without this it would erase /proc/PID/environ, by which some schedulers find the processes to stop.
+    os.environ.setdefault("SPT_NOENV", "1")
+    from setproctitle import getproctitle, getthreadtitle, setproctitle, setthreadtitle
+
+    name = os.environ.get(_RESTARTED) or getthreadtitle()
+    # It finds the arguments by the first variable, and fails if there was none or Python has replaced it, as
+    # it does LC_CTYPE=C. A process that starts with the present variables has neither trouble.
+    if not getproctitle() and _RESTARTED not in os.environ:
+        os.execve(sys.executable, sys.orig_argv, {_RESTARTED: name, **os.environ})
+    setproctitle(" ".join(shown).encode(errors="replace").decode())
+    setthreadtitle(name)  # `pgrep -x fastdatax` goes by it

@@ -7,7 +7,6 @@ from argparse import Namespace
 
 from fastdatax.cli.common import Voice, load
 from fastdatax.cli.copy_arguments import file_options
-from fastdatax.cli.passwords import hide_from_process_list
 from fastdatax.cli.reporting import start_report, write_report
 from fastdatax.cli.signals import halt_on_signals
 from fastdatax.engine.faults import as_job_error
@@ -23,7 +22,6 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def verify_command(arguments: Namespace, launcher: Launcher, started: float) -> int:
-    hide_from_process_list()
     voice = Voice()
     try:
         if arguments.report:
@@ -60,4 +58,6 @@ def _request(arguments: Namespace, voice: Voice) -> VerifyRequest:
         job=load(arguments, voice) if arguments.job else None,
         channels=arguments.channels,
         ignore_extra=arguments.ignore_extra,
+        allow_rounding=arguments.allow_rounding,
+        allow_conversion=arguments.allow_conversion,
     )

@@ -14,6 +14,8 @@ def add_verify_arguments(parser: ArgumentParser) -> None:
     add("--job", metavar="JOB", help="compare this job's source and target instead")
     add_table_arguments(parser)
     add("--ignore-extra", action="store_true", help="the target may have other rows too")
+    add("--allow-rounding", action="store_true", help="accept values that a column has rounded or padded")
+    add("--allow-conversion", action="store_true", help="accept another class, such as a number as text")
     add(
         "--consistency",
         choices=("snapshot", "lock", "none"),

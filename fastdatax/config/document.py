@@ -19,13 +19,16 @@ def read_document(location: str | Mapping[str, Any], variables: Variables | None
         name, text = source_name(location), read_source(location)
     else:
         name, text = "The job's dict", _as_json(location)
-    language, parse = "JSON", parse_json
-    if name.lower().endswith(YAML_SUFFIXES):
-        from fastdatax.config.yaml_dialect import parse_yaml
-
-        language, parse = "YAML", parse_yaml
+    variables = variables or Variables({})
+    language = "YAML" if name.lower().endswith(YAML_SUFFIXES) else "JSON"
     try:
-        tree: Tree = without_nulls(parse(text, variables or Variables({})))
+        if language == "YAML":
+            from fastdatax.config.yaml_dialect import parse_yaml
+
+            parsed = parse_yaml(text)
+        else:
+            parsed = parse_json(text, variables)
+        tree: Tree = variables.filled(without_nulls(parsed))
     except TextError as error:
         raise error.located(text, name, language) from None
     if not isinstance(tree, dict):

@@ -13,6 +13,7 @@ from fastdatax.config.secrets import Secrets
 from fastdatax.config.settings import ConnectorEntry, ContentEntry, Core, JobFile, JobSetting
 from fastdatax.config.tree import Tree
 from fastdatax.config.typed import convert
+from fastdatax.config.unset import UnsetVariables
 from fastdatax.config.variables import Variables, how_to_set
 from fastdatax.connectors.contract import (
     ColumnFormats,
@@ -52,6 +53,11 @@ class Content(Struct, frozen=True):
         return [self.reader.task, *(each.task for each in self.transformers), self.writer.task]
 
     @property
+    def private_columns(self) -> int:
+        """How many of the reader's last columns are there only for a transformer."""
+        return sum(each.job.private_columns for each in self.transformers)
+
+    @property
     def modules(self) -> set[str]:
         jobs = {side.job_type.__module__ for side in (self.reader, self.writer)}
         return jobs | {reference.partition(":")[0] for reference in self.tasks}
@@ -64,8 +70,12 @@ class JobConfig(Struct, frozen=True):
     formats: ColumnFormats
     secrets: Secrets
     warnings: list[str]
-    has_unset_variables: bool
+    unset_variables: list[str]  # those that a run would need, in a job that was loaded only to be checked
     resumable: bool = False  # progress is kept in the target, and an unfinished run is continued
+
+    @property
+    def has_unset_variables(self) -> bool:
+        return bool(self.unset_variables)
 
     def entry_name(self, position: int) -> str:
         return self.contents[position].name or f"job.content[{position}]"
@@ -95,15 +105,19 @@ def job_from_tree(tree: Tree, conf_folder: str | None = None) -> JobConfig:
 
 
 def _typed_job(tree: Tree, conf: ConfFolders, variables: Variables, decrypted: set[str]) -> JobConfig:
-    tolerates_unset = variables.tolerates_unset
+    warnings: list[str] = []
+    tolerates_unset, unset = variables.tolerates_unset, UnsetVariables(variables, warnings.append)
     _drop_blank_error_limits(tree)
     if tolerates_unset:
-        _drop_unset_settings(tree)
+        _drop_unset_settings(tree, unset)
     secrets = Secrets(tree)
     secrets.add(decrypted, variables.from_environment)
-    warnings = [_undefined_warning(name, secrets) for name in sorted(variables.undefined)[:_MOST_WARNINGS]]
+    in_passwords = {name for name in variables.undefined if secrets.holds(f"${{{name}}}")}
+    if in_passwords:
+        warnings.append("a password has a ${…} variable with no value, which stays as it is")
     try:
         file = convert(tree, JobFile, "", warnings.append, defaults=conf.core())
+        unset.check(file.common, "common")
         if not has_variable(file.common.column.time_zone):
             time_zone(file.common.column.time_zone)
         entries = (file.job.content,) if isinstance(file.job.content, ContentEntry) else file.job.content
@@ -114,13 +128,16 @@ def _typed_job(tree: Tree, conf: ConfFolders, variables: Variables, decrypted: s
                 conf,
                 secrets,
                 warnings.append,
+                unset,
                 tolerates_unset and bool(variables.undefined),
             )
             for position, entry in enumerate(entries)
         ]
     except FastdataxError as error:
-        if variables.undefined and not tolerates_unset:
-            error.remedy = f"{error.remedy} Note that {warnings[0]}.".lstrip()
+        name = min(variables.undefined - in_passwords, default="")
+        if name and not tolerates_unset and "no value" not in error.cause:
+            note = f"Note that ${{{name}}} has no value; {how_to_set(name)} sets it."
+            error.remedy = f"{error.remedy} {note}".lstrip()
         raise secrets.mask_error(error) from None
     limit = file.job.setting.error_limit
     if limit.record is not None and limit.percentage:
@@ -135,14 +152,8 @@ def _typed_job(tree: Tree, conf: ConfFolders, variables: Variables, decrypted: s
         file.common.column,
         secrets,
         masked_warnings,
-        bool(variables.undefined),
+        sorted(unset.names),
     )
-
-
-def _undefined_warning(name: str, secrets: Secrets) -> str:
-    if secrets.holds(f"${{{name}}}"):
-        return "a password has a ${…} variable with no value, which stays as it is"
-    return f"${{{name}}} has no value and stays as it is; {how_to_set(name)} sets it"
 
 
 def _content(
@@ -151,19 +162,17 @@ def _content(
     conf: ConfFolders,
     secrets: Secrets,
     warn: Callable[[str], None],
+    unset: UnsetVariables,
     lacks_values: bool,
 ) -> Content:
     def connector(named: ConnectorEntry, plugin: Plugin, role: str) -> Connector[JobT]:
         secrets.learn(plugin.parameter)
         job_type = load_class(plugin.job)
+        place = f"{path}.{role}.parameter"
         options = convert(
-            named.parameter,
-            job_type.options_type,
-            f"{path}.{role}.parameter",
-            warn,
-            strict_levels=True,
-            defaults=plugin.parameter,
+            named.parameter, job_type.options_type, place, warn, strict_levels=True, defaults=plugin.parameter
         )
+        unset.check(options, place)
         return Connector(plugin.name, job_type, plugin.task, options)
 
     reader, writer = conf.plugin(entry.reader.name, "reader"), conf.plugin(entry.writer.name, "writer")
@@ -177,6 +186,7 @@ def _content(
         except ConfigError:
             if not (lacks_values and has_variable(str(named.parameter))):
                 raise
+            unset.check(named.parameter, role)
     parts = (entry.reader, *entry.transformer, entry.writer)
     return Content(
         connector(entry.reader, reader, "reader"),
@@ -196,10 +206,11 @@ def _drop_blank_error_limits(tree: Tree) -> None:
         setting["errorLimit"] = {key: value for key, value in setting["errorLimit"].items() if value != ""}
 
 
-def _drop_unset_settings(tree: Tree) -> None:
+def _drop_unset_settings(tree: Tree, unset: UnsetVariables) -> None:
     """So that the connectors of a job with "channel": "${n}" are checked too."""
     with suppress(KeyError, TypeError, AttributeError):
         setting = tree["job"]["setting"]
+        unset.check(setting, "job.setting")
         for section in (setting, *(value for value in setting.values() if isinstance(value, dict))):
             for key in [key for key, value in section.items() if isinstance(value, str) and "${" in value]:
                 del section[key]

@@ -1,7 +1,8 @@
 """Parses the JSON that DataX accepts.
 
 DataX converts every value from its text, and `1.50` must keep its last digit, so numbers are quoted before
-the JSON parser sees them. The same pass fills in variables, and evens out comments, quotes and commas.
+the JSON parser sees them. The same pass evens out comments, quotes and commas, and fills in the variables
+that stand outside strings. What it fills in is escaped for `Variables.filled`, which does the rest.
 """
 
 import re
@@ -11,20 +12,21 @@ from typing import Any
 import orjson
 
 from fastdatax.config.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY, TextError
-from fastdatax.config.variables import VARIABLE, Variables
+from fastdatax.config.variables import DOLLAR, VARIABLE, Variables
 
 _TOKEN = re.compile(
     r"""(?P<skipped> [\s,]++ | //[^\n]* | /\*.*?\*/ )
       | (?P<string> "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' )
       | (?P<mark> [{}\[\]:] )
-      | (?P<variable> \$\{(?:env:)?\w+\} | \$\w+ )
+      | (?P<variable> \$\{[\w.:+-]+\} | \$\w+ )
       | (?P<literal> (?: -?\d+(?:\.\d*)?(?:[eE][-+]?\d+)? | true | false ) (?![\w.-]) | \w+(?=\s*:) )
       | (?P<null> null\b )
       | (?P<unknown> . )""",
     re.VERBOSE | re.DOTALL,
 )
 _NEEDS_ESCAPE = re.compile(
-    r"""\\ (?: (?P<octal>0[0-7]{2}|[0-7]) | x(?P<hex>[0-9a-fA-F]{2}) | (?P<itself>['.\#&\[\]@(),_]) | . )
+    r"""\\ (?: (?P<octal>0[0-7]{2}|[0-7]) | x(?P<hex>[0-9a-fA-F]{2}) | (?P<itself>['.\#&\[\]@(),_])
+               | (?P<dollar>u0024) | . )
       | ["\x00-\x1f]""",
     re.VERBOSE | re.DOTALL,
 )
@@ -66,8 +68,7 @@ def _strict_tokens(text: str, variables: Variables) -> Iterator[tuple[str, int]]
             case "literal":
                 yield f'"{token}"', offset
             case "string":
-                content = _NEEDS_ESCAPE.sub(_strict_escape, token[1:-1])
-                yield f'"{variables.substitute(content, _escaped)}"', offset
+                yield f'"{_NEEDS_ESCAPE.sub(_strict_escape, token[1:-1])}"', offset
             case "variable":
                 yield _unquoted_variable(token, offset, variables, enclosing.endswith("[")), offset
             case "unknown" if token in "\"'":
@@ -85,8 +86,8 @@ def _unquoted_variable(token: str, offset: int, variables: Variables, in_list: b
     if value is None:
         if not variables.tolerates_unset:
             raise TextError(f'{token} has no value; give it one with -p "-D{token.strip("${}")}=…"', offset)
-        variables.undefined.add(name := token.strip("${}"))
-        return f'"${{{name}}}"'
+        return f'"${{{token.strip("${}")}}}"'
+    value = value.replace("$", DOLLAR)
     if not value.lstrip().startswith(tuple("[{\"'")):
         return f'"{_escaped(value)}"'
     try:
@@ -104,6 +105,8 @@ def _strict_escape(match: re.Match[str]) -> str:
             return _escaped(chr(int(match["hex"], 16)))
         case "itself":
             return match["itself"]
+        case "dollar":
+            return DOLLAR
     return match[0] if match[0].startswith("\\") else _escaped(match[0])
 
 

@@ -48,7 +48,7 @@ class Secrets:
 def without_secrets(node: Any) -> Any:
     """The same tree, whatever its passwords are."""
     if isinstance(node, dict):
-        return {key: without_secrets(value) for key, value in node.items() if not _names_a_secret(key)}
+        return {key: without_secrets(value) for key, value in node.items() if not names_a_secret(key)}
     if isinstance(node, list | tuple):
         return list(map(without_secrets, node))
     may_hold_one = isinstance(node, str) and ("=" in node or "@" in node)
@@ -56,7 +56,7 @@ def without_secrets(node: Any) -> Any:
 
 
 @lru_cache(256)  # the entries of a job repeat the same few keys
-def _names_a_secret(key: str) -> bool:
+def names_a_secret(key: str) -> bool:
     return bool(_SECRET_KEY.search(key))
 
 
@@ -68,7 +68,7 @@ def _find(node: Any, key: str) -> Iterator[str]:
         for item in node:
             yield from _find(item, key)
     elif isinstance(node, str) and node.strip():
-        if _names_a_secret(key):
+        if names_a_secret(key):
             yield node
         for match in _SECRET_IN_URL.finditer(node):
             yield match[1] or match[2] or match[3]

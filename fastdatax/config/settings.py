@@ -37,6 +37,7 @@ class JobSetting(Options, frozen=True):
     error_limit: ErrorLimit = ErrorLimit()
     consistency: Consistency = "snapshot"
     together: bool = False  # all `content` entries share the channels and one snapshot
+    repeats_rows: bool = False  # with --resume, the job may append rows that its target holds already
     dry_run: bool = False
     key_version: str = ""
     stall_timeout: Annotated[float, Meta(ge=0)] = 6 * 3600  # seconds; 0 waits for ever

@@ -1,10 +1,12 @@
 """Fetches the text of a job, from a file or over HTTP."""
 
 import io
+import os
 import re
 from typing import IO
 
 from fastdatax.errors import ConfigError
+from fastdatax.passwords import without_passwords
 
 MAX_CHARACTERS = 8 * 1024 * 1024
 
@@ -13,9 +15,10 @@ _URL_SECONDS = 10
 
 
 def source_name(location: str) -> str:
-    """A URL loses its login and query, which can be secret."""
-    url = _URL.match(location)
-    return url[1] + url[2] if url else location
+    """What messages call it. A URL's login and query can be secret, and so can a word that names no file."""
+    if url := _URL.match(location):
+        return url[1] + url[2]
+    return location if os.path.exists(location) else without_passwords(location)
 
 
 def read_source(location: str) -> str:

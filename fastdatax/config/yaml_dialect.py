@@ -7,18 +7,17 @@ from typing import Any
 import yaml
 
 from fastdatax.config.tree import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY, TextError
-from fastdatax.config.variables import Variables
 
 _VALUE_MARK = re.compile(r"[-?:]\s|,")
 
 
-def parse_yaml(text: str, variables: Variables) -> Any:
+def parse_yaml(text: str) -> Any:
     # The library is slow, so the marks that come with each value are counted first.
     if next(islice(_VALUE_MARK.finditer(text), MAX_VALUES, None), None):
         raise TextError(TOO_MANY, 0)
     loader = None
     try:
-        loader = _Loader(text, variables)
+        loader = _Loader(text)
         root = loader.get_single_node()
         return root and loader.as_tree(root, 0)
     except yaml.MarkedYAMLError as error:
@@ -32,9 +31,8 @@ def parse_yaml(text: str, variables: Variables) -> Any:
 
 
 class _Loader(yaml.SafeLoader):
-    def __init__(self, text: str, variables: Variables) -> None:
+    def __init__(self, text: str) -> None:
         super().__init__(text)
-        self._variables = variables
         self._values = 0
 
     def as_tree(self, node: yaml.Node, depth: int) -> Any:
@@ -50,4 +48,4 @@ class _Loader(yaml.SafeLoader):
             }
         if isinstance(node, yaml.SequenceNode):
             return [self.as_tree(item, depth + 1) for item in node.value]
-        return None if node.tag.endswith(":null") else self._variables.substitute(node.value, str)
+        return None if node.tag.endswith(":null") else node.value

@@ -32,6 +32,7 @@ class Kind(Enum):
 
 DECIMAL128_DIGITS = 38
 MOST_DECIMAL_DIGITS = 76
+SECOND_DIGITS = 6  # after the point, in every kind of time
 
 # Narrowest first.
 INTEGER_RANGES = {
@@ -60,6 +61,13 @@ class Column(Struct, frozen=True):
     is_literal: bool = False
     is_spare: bool = False  # a last field that only some rows of a text file have
     omits_null: bool = False  # the writer asks for the rows that lack it too, and leaves their NULL out
+    rounding_tally: str = ""  # the writer asks a reader that rounds text to this form to count how often
+    spells_time: bool = False  # the writer reads this integer's digits by the date patterns, like text
+    as_stored: bool = False  # verify asks for the value itself, whatever the URL says of zero dates
+    utc_offset: int | None = None  # seconds east, today, of the wall clock that an INSTANT offers as DATETIME
+    server_version: int = 0  # as the server numbers it, where that decides what the OPAQUE form means
+    encoding: str = ""  # the server's name for the database's character set
+    modifier: int = -1  # the server's code for the digits or length that the type declares, if any
 
     def preferring(self, kind: Kind) -> "Column":
         """This column delivered as `kind` if the reader offers that, and otherwise as it is."""

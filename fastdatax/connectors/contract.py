@@ -84,7 +84,10 @@ class Source(Struct, frozen=True):
     # For each column, the collation by which it is unique, or "" if that goes by its bytes.
     collations: tuple[str, ...] = ()
     tables: frozenset[tuple[str, ...]] = frozenset()  # each from its host or file down to its name
+    # Those of them whose read would see the job's earlier writes.
+    unshielded: frozenset[tuple[str, ...]] = frozenset()
     spare_bytes: int | None = None  # the most that a writer's channel may gather, beside this reader's client
+    varies: bool = False  # each reading may give other values, as with now()
 
     def fitted(self, width: int) -> Source:
         """Empty files under `*` show no columns and give no rows, so they suit a target of any width."""
@@ -143,6 +146,7 @@ class ReadPlan(Struct, frozen=True):
     # If resumable, what `restore` needs to cut the same slices, as JSON's types. With none, the same number
     # of channels must give equal slices.
     layout: Any = None
+    recorded_rows: int | None = None  # that a manifest gives the source; the job fails if it reads others
 
 
 class WritePlan(Struct, frozen=True):
@@ -283,7 +287,10 @@ class TaskContext(Protocol):
         """Counts rows that the target has taken for good."""
 
     def reject(self, values: Sequence[object], reason: str) -> None:
-        """Counts and saves a row that cannot arrive exactly. A reader leaves it out of its batches."""
+        """Counts and saves a row that cannot arrive exactly. A reader leaves it out of its batches.
+
+        The log shows `reason`, so one that holds a value of the row must be a `reasons.QuotingReason`.
+        """
 
     def tally(self, event: str, count: int) -> None:
         """Counts something for the report, such as "zero_dates_as_null"."""

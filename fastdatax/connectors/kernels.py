@@ -35,6 +35,19 @@ def python_value(values: Any, row: int) -> object:
         return cast(values.slice(row, 1), pa.string())[0].as_py()
 
 
+def python_values(values: Any) -> list[object]:
+    try:
+        found: list[object] = values.to_pylist()
+    except (OverflowError, ValueError):
+        found = [python_value(values, row) for row in range(len(values))]
+    return found
+
+
+def taken(batch: pa.RecordBatch, rows: list[int]) -> Any:
+    """A copy of these rows, in that order."""
+    return call("take", batch, pa.array(rows, pa.int32()))
+
+
 def row_values(batch: pa.RecordBatch, row: int) -> list[object]:
     """A row as Python values, for the file of rejected rows."""
     return [python_value(column, row) for column in batch.columns]

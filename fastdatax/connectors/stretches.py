@@ -2,12 +2,13 @@
 
 import pickle
 from bisect import bisect_left
+from collections.abc import Collection
 
 import pyarrow as pa
 from msgspec import Struct
 
 from fastdatax.connectors.progress import Mark
-from fastdatax.native.row_sums import row_sum
+from fastdatax.native.row_sums import checksum, row_sum
 
 _LABEL = b"fastdatax"
 
@@ -16,6 +17,7 @@ class Stretch(Struct, frozen=True):
     start: int  # where the batch before it stopped
     key: int | None  # the column whose values are the positions
     rejected_keys: tuple[int, ...] = ()  # ascending, of the rows that the reader left out
+    summed: tuple[int, ...] = ()  # the columns of the checksum
 
     def position_after(self, batch: pa.RecordBatch, count: int) -> int:
         if self.key is None or not count:
@@ -23,11 +25,20 @@ class Stretch(Struct, frozen=True):
         last: int = batch.column(self.key)[count - 1].as_py()
         return last + 1
 
-    def mark(self, batch: pa.RecordBatch, rows: range, rejected: int) -> Mark:
+    def mark(self, batch: pa.RecordBatch, rows: range, rejects: Collection[int], skipped: int) -> Mark:
+        """Makes the record of some of a batch's rows. `rejects` count from the first of those."""
         start, stop = self.position_after(batch, rows.start), self.position_after(batch, rows.stop)
         left_out = bisect_left(self.rejected_keys, stop) - bisect_left(self.rejected_keys, start)
-        digest = row_sum(batch.slice(rows.start, len(rows))) if self.key is None else 0
-        return Mark(start, stop, len(rows) - rejected, rejected + left_out, 0, digest)
+        piece = batch.slice(rows.start, len(rows))
+        return Mark(
+            start,
+            stop,
+            len(rows) - len(rejects) - skipped,
+            len(rejects) + left_out,
+            skipped,
+            row_sum(piece) if self.key is None else 0,
+            None if skipped else checksum([piece.column(at) for at in self.summed], rejects),
+        )
 
 
 def labelled(batch: pa.RecordBatch, stretch: Stretch) -> pa.RecordBatch:

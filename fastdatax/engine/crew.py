@@ -56,6 +56,8 @@ class Member:
                 # Handled here and not queued, so a flood of rejected rows slows its sender down.
                 case protocol.Counters():
                     crew.on_counters(self.pid, message)
+                    if message.awaits_saving:
+                        self.link.send(protocol.RejectsSaved())
                 case protocol.Answer() | protocol.TaskWanted() | protocol.TaskDone():
                     crew.requests.put((self, message))
                 case protocol.PermitWanted() if crew.permits:

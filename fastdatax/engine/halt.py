@@ -8,6 +8,7 @@ class Halt:
 
     def __init__(self) -> None:
         self._errors: list[FastdataxError] = []
+        self.extra_seconds = 0.0  # that the process may take after a signal, to restore its target
 
     def trigger(self, error: FastdataxError) -> None:
         # A signal to the whole process group also kills the task groups, whose death may be heard first.

@@ -30,11 +30,16 @@ from fastdatax.errors import ConnectError, EngineError, InterruptError, StallErr
 
 if TYPE_CHECKING:
     from fastdatax.engine.journal import Journal
+    from fastdatax.engine.overlap import Comparer
     from fastdatax.engine.resuming import Resumption
 
 _PROGRESS_SECONDS = 0.1
 # How long a failed job waits for a server call to return before it leaves that call behind.
 _CLEAN_UP_SECONDS = 1.2
+
+
+class _RepeatError(Exception):
+    """Ends an attempt, because some of its entries must write their rows again."""
 
 
 class Job:
@@ -46,11 +51,17 @@ class Job:
         observer: Observer,
         halt: Halt,
         journal: "Journal | None" = None,
+        new_comparer: "Callable[[JobConfig], Comparer] | None" = None,
     ) -> None:
-        """Progress is kept in a `journal` that has begun, which the caller finishes and closes."""
+        """Progress is kept in a `journal` that has begun, which the caller finishes and closes.
+
+        A job that keeps progress needs `new_comparer`.
+        """
+        self._new_comparer = new_comparer
         self._config = structs.replace(config, resumable=True) if journal else config
         self._journal = journal
         self._resumption: Resumption | None = None
+        self._comparer: Comparer | None = None
         self._takeover: TakeoverError | None = None
         self._launcher = launcher
         self._ledger = ledger
@@ -61,6 +72,7 @@ class Job:
         self._crew: Crew | None = None
         self._convoy: Convoy | None = None
         self._is_done = False
+        self._on_success: list[Callable[[], None]] = []
 
     def _run_convoy(self, convoy: Convoy) -> None:
         self._enter("init")
@@ -87,14 +99,18 @@ class Job:
             self._placing.explain(work)
 
             self._enter("schedule")
+            if not resumption:
+                self._note_unfinished(convoy)
             while not Scheduler(work, self._config, crew, self._ledger).run():
                 crew.resize(0)
                 work = split()
                 self._placing.explain(work)
             self._launcher.fetch_scratch()
             self._ledger.check_final()
-            if resumption:
-                resumption.end_loading(convoy, work)
+            if not (resumption and resumption.has_history):
+                self._ledger.check_recorded(work)
+            if resumption and not resumption.end_loading(convoy, work):
+                raise _RepeatError
 
             self._enter("post")
             convoy.each(self._post)
@@ -109,6 +125,13 @@ class Job:
 
             tables = [each for transfer in convoy.transfers for each in transfer.writer.destinations]
             disturb_runs(tables, self._observer.warn)
+
+    def _note_unfinished(self, convoy: Convoy) -> None:
+        if tables := [each for transfer in convoy.transfers for each in transfer.unrecognizable_tables]:
+            from fastdatax.engine.unfinished import add_notes, remove_notes
+
+            add_notes(tables)
+            self._on_success.append(partial(remove_notes, tables))
 
     def _post(self, transfer: Transfer) -> None:
         transfer.post()
@@ -129,7 +152,9 @@ class Job:
                 self._halt.check()
                 self._ledger.check_running()
                 progress = self._ledger.progress()
-                if convoy := self._convoy:
+                if self._comparer and self._comparer.is_running:  # whose jobs have their own watch
+                    stalls.check(progress, "", entry=object())
+                elif convoy := self._convoy:
                     stalls.check(progress, convoy.checking, convoy.current)
                 else:
                     stalls.check(progress, "source or target")
@@ -179,16 +204,20 @@ class Job:
     def _resume(self, all_convoys: list[Convoy]) -> None:
         from fastdatax.engine.resuming import Resumption  # a plain run starts sooner
 
-        resumption = self._resumption = Resumption(self._config, all_convoys, self._journal)
+        assert self._new_comparer
+        comparer = self._new_comparer(self._config)
+        resumption = Resumption(self._config, all_convoys, self._journal, comparer, self._observer.inform)
+        self._resumption, self._comparer = resumption, comparer
         with closing(resumption):
-            resumption.recall(self._ledger, self._observer.inform)
+            resumption.recall(self._ledger)
             if not resumption.has_history:
                 check_later_entries(self._config, all_convoys)
             try:
-                while loss := self._attempt(partial(self._continue, resumption, all_convoys)):
+                while ending := self._continue(resumption, all_convoys):
                     all_convoys = self._new_convoys()
                     resumption.restart(all_convoys, self._ledger)
-                    self._recovery.go_on(loss)
+                    if isinstance(ending, WorkerLostError):
+                        self._recovery.go_on(ending)
             except ConnectError as error:
                 # A takeover ends this run's connections, and resuming after it could write every row again.
                 self._halt.trigger(error)  # which bounds the wait for an answer
@@ -198,7 +227,14 @@ class Job:
             resumption.finish()
             self._is_done = True
 
-    def _continue(self, resumption: "Resumption", all_convoys: list[Convoy]) -> None:
+    def _continue(self, resumption: "Resumption", all_convoys: list[Convoy]) -> Exception | None:
+        """Makes one attempt, and gives the reason if another must follow."""
+        try:
+            return self._attempt(partial(self._run_unfinished, resumption, all_convoys))
+        except _RepeatError as repeat:
+            return repeat
+
+    def _run_unfinished(self, resumption: "Resumption", all_convoys: list[Convoy]) -> None:
         for convoy in all_convoys:
             if not resumption.is_loaded(convoy):
                 self._run_convoy(convoy)
@@ -221,6 +257,8 @@ class Job:
                 (convoy,) = self._new_convoys()
                 self._ledger.restart({})
                 self._recovery.go_on(loss)
+        for step in self._on_success:
+            step()
 
     def _attempt(self, step: Callable[[], None]) -> WorkerLostError | None:
         try:

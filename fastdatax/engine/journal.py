@@ -9,13 +9,14 @@ import msgspec
 from msgspec import Struct, structs
 
 from fastdatax.config.secrets import without_secrets
-from fastdatax.connectors.progress import Destination, Store
+from fastdatax.connectors.progress import OWNER_ITEMS, Destination, Store
 from fastdatax.engine.receipt import Receipt, Records
 from fastdatax.errors import ConfigError, ConnectError, WriteError
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
+_RECEIPT_NAMES = 1  # a part of each receipt's name, which no later version has changed
 
 
 class _Version(Struct, frozen=True):
@@ -48,6 +49,7 @@ class Journal:
         self._tables: dict[Store, set[str]] = {}
         self._records: dict[Store, dict[str, str]] = {}
         self._destinations = destinations
+        self.owns_tables = False  # the rows go into tables that nobody else has reason to write to
         self._is_finished = False
         try:
             for destination in destinations:
@@ -57,7 +59,9 @@ class Journal:
             if not all(store.lock(self._job) for store in self._tables):
                 raise _running()
             self._receipt = Receipt(
-                fingerprint([VERSION, self._job, self._definition, [store.label for store in self._tables]])
+                fingerprint(
+                    [_RECEIPT_NAMES, self._job, self._definition, [each.label for each in self._tables]]
+                )
             )
             with self._guarded():
                 self._earlier = self._earlier_runs()
@@ -156,6 +160,11 @@ class Journal:
         self.home.write(records, reconnects)
         self._records[self.home].update(records)
 
+    def forget(self, patterns: Sequence[str]) -> None:
+        """Removes the records whose items are LIKE these. `begin` must follow."""
+        for store in self._tables:
+            store.erase(patterns)
+
     def decode(self, detail: str, kind: type[T]) -> T:
         import json
 
@@ -168,6 +177,10 @@ class Journal:
     def starting_again(self) -> str:
         return _starting_again(self.home, self._job)
 
+    def noting(self, item: str) -> str:
+        """Gives the statement by which a user adds a record."""
+        return f"INSERT INTO {self.home.pen.table} VALUES ('{self._job}', '{item}', 'true')"
+
     def finish(self) -> None:
         """Removes the records, after which a run starts from the beginning."""
         with self._guarded():
@@ -175,11 +188,9 @@ class Journal:
             # The log is written in order, so a server that has the last record has all the rows.
             if not self._records[self.home].keys() <= records[0].keys():
                 raise lost_commits()
-            self._receipt.save([{at: text for at, text in each.items() if at != "owner"} for each in records])
+            self._receipt.save([{at: each[at] for at in each if at not in OWNER_ITEMS} for each in records])
             try:
-                for store in reversed(self._tables):
-                    store.remove(self._job)
-                    store.drop_if_empty()
+                self._remove_records()
             except ConnectError as error:
                 raise ConnectError(
                     f"All rows have arrived, but their records may not have been removed: {error.cause}",
@@ -187,16 +198,26 @@ class Journal:
                 ) from None
         self._is_finished = True
 
+    def discard(self) -> None:
+        """Removes the records of a run that has written no row."""
+        with self._guarded():
+            self._remove_records()
+
     def close(self) -> None:
         for store in self._tables:
             store.close()
         if self._is_finished:
             self._receipt.discard()
 
+    def _remove_records(self) -> None:
+        for store in reversed(self._tables):
+            store.remove(self._job)
+            store.wind_up()
+
     def _removed_records(self) -> Records:
         """Those of a run that was killed as it finished, unless its tables have been emptied since."""
         records = self._receipt.load()
-        has_rows = (self.store(each).count_rows(each.table, 1) for each in self._destinations)
+        has_rows = (self.store(each).counter.have_rows([(each.table, "")])[0] for each in self._destinations)
         is_replaced = any(not self._is_mine(job, run) for (_, job), run in self._earlier.items())
         return records if records and not is_replaced and any(has_rows) else []
 
@@ -246,7 +267,7 @@ def disturb_runs(destinations: Sequence[Destination], warn: Callable[[str], None
             tables = {store.full_name(each.table) for each in here}
             for job, detail in store.runs().items():
                 run = msgspec.json.decode(detail, type=_Run)
-                if run.version == VERSION and not tables.isdisjoint(run.tables):
+                if run.version <= VERSION and not tables.isdisjoint(run.tables):
                     warn("An unfinished run into the same tables cannot be resumed after this one.")
                     store.amend_run(job, encode(structs.replace(run, disturbed=True)))
 

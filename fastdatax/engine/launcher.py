@@ -20,8 +20,13 @@ if TYPE_CHECKING:
     from fastdatax.engine.stats import Remote
     from fastdatax.errors import EngineError
 
-# Collections during the imports find nothing, and take time.
-_ENTRY = "import gc; gc.set_threshold(50_000); from fastdatax.engine.task_group import main; main()"
+# Collections during the imports find nothing, and take time. An import that fails, as under a cap on memory,
+# gets one line, since the job process reports the group's death.
+_ENTRY = (
+    "import gc, sys; gc.set_threshold(50_000); "
+    "sys.excepthook = lambda kind, error, _: print(f'{kind.__name__}: {error}', file=sys.stderr); "
+    "from fastdatax.engine.task_group import main; main()"
+)
 _LEAN_ENTRY = f"from fastdatax.engine.imports import hide_unused_libraries as hide; hide(); {_ENTRY}"
 _DEFAULT_ENVIRONMENT = {
     # Arrow's own allocator holds on to about 45 MB more for each channel, and is no faster here.
@@ -103,12 +108,12 @@ class GroupProcess:
         return True
 
     def death(self) -> EngineError:
-        from fastdatax.engine.faults import how_it_ended
+        from fastdatax.engine.faults import how_it_ended, memory_remedy
         from fastdatax.errors import EngineError
 
         return EngineError(
             f"The task group in process {self.pid} {how_it_ended(self.end())}",
-            "If nobody stopped it, look in the system log for a lack of memory, and use fewer channels.",
+            f"If nobody stopped it, look in the system log for a lack of memory. {memory_remedy()}",
         )
 
     def end(self) -> int:

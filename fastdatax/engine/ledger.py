@@ -21,7 +21,7 @@ from fastdatax.engine.stats import (
     Span,
     ThreadStats,
 )
-from fastdatax.errors import EngineError, FastdataxError
+from fastdatax.errors import EngineError, FastdataxError, ReadError
 
 
 class Ledger:
@@ -125,13 +125,26 @@ class Ledger:
     def check_final(self) -> None:
         with self._lock:
             counts = self._counts()
-        accounted = counts.records_written + counts.records_dirty + counts.records_filtered
+        left_out = counts.records_dirty + counts.records_filtered + counts.records_skipped
+        accounted = counts.records_written + left_out
         if accounted != counts.records_read:
             raise EngineError(
                 f"{counts.records_read:,} rows were read, but {accounted:,} were written or rejected",
                 "This is a fault in the writer; do not trust the target, and please report it.",
             )
         rejects.check_final(self._limit, counts + self._outcome.earlier)
+
+    def check_recorded(self, work: Work) -> None:
+        """Fails if the rows that were read are not as many as a source has recorded."""
+        if self._outcome.restarts:  # some rows were counted by an attempt that is gone
+            return
+        for entry in work.entries:
+            position, recorded = entry.spec.position, entry.reading.recorded_rows
+            if recorded not in (None, read := self._entries[position].records_read):
+                raise ReadError(
+                    f"{self._names[position]}: {read:,} rows were read, but the manifest has {recorded:,}",
+                    "Do not trust the rows that were written. Restore the source's files.",
+                )
 
     def progress(self) -> Progress:
         with self._lock:
@@ -166,6 +179,7 @@ class Ledger:
                 entries=list(map(EntryStats, self._names, entries)),
                 groups=list(self._groups.values()),
                 rejected_file=self._rejected.path,
+                first_rejection=self._rejected.first_summary,
                 tallies=dict(sum((Counter(thread.tallies) for thread in threads), Counter[str]())),
                 threads=threads,
             )

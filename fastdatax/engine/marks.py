@@ -22,6 +22,7 @@ class Remainder(Struct, frozen=True):
     gaps: list[Gap]  # with no key, the whole slice
     committed: list[Mark]  # with no key, the rows to compare and skip
     starting_again: str  # the remedy if they differ
+    summed: tuple[int, ...] = ()  # the columns of the checksum
 
 
 class SliceHistory:

@@ -3,11 +3,13 @@
 import math
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 
 from fastdatax.connectors.contract import Activity
+from fastdatax.connectors.reasons import summary_of
+from fastdatax.connectors.tallies import NOT_STORED
 from fastdatax.engine.protocol import RejectedRow
 from fastdatax.engine.stats import Counts, Span, ThreadStats
 
@@ -24,6 +26,7 @@ class Meter:
         batch_bytes: int,
         span_budget: int,
         save: Callable[[RejectedRow], None],
+        await_saving: Callable[[], None],
         reporting: AbstractContextManager[object],
     ) -> None:
         self.key = (os.getpid(), channel, side)
@@ -34,6 +37,9 @@ class Meter:
         self._span_budget = span_budget
         self._tracing = span_budget > 0
         self._save = save
+        self._await_saving = await_saving
+        self._has_unsaved = False
+        self._saved_ahead: Counter[str] = Counter()
         self._reporting = reporting
         self._read = self._written = self._dirty = self._bytes = 0
         self._filtered = self._transformed = self._untransformed = 0
@@ -84,7 +90,29 @@ class Meter:
             self.on_reject(values)
         self._read += self._side == "reader"
         self._dirty += 1
-        self._save(_rejected_row(self._side, values, reason, self._entry))
+        row = _rejected_row(self._side, values, reason, self._entry)
+        if self._saved_ahead and (text := repr(row)) in self._saved_ahead:
+            self._saved_ahead[text] -= 1
+            if not self._saved_ahead[text]:
+                del self._saved_ahead[text]
+        else:
+            self._send(row)
+
+    def save_rejects(self, coming: Iterable[tuple[Sequence[object], str]] = ()) -> None:
+        """Waits until this thread's rejected rows are in their file, with those that it is about to reject.
+
+        It comes before the progress record that counts them, since no later run reads those rows again.
+        """
+        times: Counter[str] = Counter()
+        for values, reason in coming:
+            row = _rejected_row(self._side, values, reason, self._entry)
+            times[text := repr(row)] += 1
+            if times[text] > self._saved_ahead[text]:  # a transaction that is replayed brings them again
+                self._saved_ahead[text] += 1
+                self._send(row)
+        if self._has_unsaved:
+            self._has_unsaved = False
+            self._await_saving()
 
     def transformed(self, passed: int, filtered: int) -> None:
         self._read += filtered
@@ -95,7 +123,7 @@ class Meter:
         self._read += 1
         self._dirty += 1
         self._untransformed += 1
-        self._save(_rejected_row("transformer", values, reason, self._entry))
+        self._send(_rejected_row("transformer", values, reason, self._entry))
 
     def tally(self, event: str, count: int) -> None:
         if count:
@@ -111,25 +139,32 @@ class Meter:
         tallies = self._tallies.copy()
         return ThreadStats(*self.key, self._counts(), seconds, self._cpu_seconds, tallies, activity)
 
+    def _send(self, row: RejectedRow) -> None:
+        self._has_unsaved = True
+        self._save(row)
+
     def _book(self) -> None:
         if (counts := self._counts()) != self._booked:
             self._shares.append((self._entry, counts - self._booked))
             self._booked = counts
 
     def _counts(self) -> Counts:
+        skipped = sum(self._tallies.get(event, 0) for event in NOT_STORED)
         return Counts(
             self._read,
-            self._written,
+            self._written - skipped,
             self._dirty,
             self._filtered,
             self._bytes,
             self._transformed,
             self._untransformed,
+            skipped,
         )
 
 
 def _rejected_row(side: str, values: Sequence[object], reason: str, entry: int) -> RejectedRow:
-    return RejectedRow(side, _valid_text(reason), [_json_value(value) for value in values], entry)
+    saved = [_json_value(value) for value in values]
+    return RejectedRow(side, _valid_text(reason), saved, entry, _valid_text(summary_of(reason)))
 
 
 def _json_value(value: object) -> str | int | float | None:

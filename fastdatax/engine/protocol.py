@@ -122,6 +122,7 @@ class RejectedRow(Struct, frozen=True, array_like=True):
     reason: str
     values: list[str | int | float | None]
     entry: int = 0  # a position in job.content
+    summary: str = ""  # the reason without row data, for the log
 
 
 class Counters(Struct, frozen=True):
@@ -132,6 +133,11 @@ class Counters(Struct, frozen=True):
     spans: dict[tuple[int, int, str], list[Span]]
     cpu_seconds: float
     peak_rss: int
+    awaits_saving: bool = False  # a thread waits to hear that the rejected rows so far are in their file
+
+
+class RejectsSaved(Struct, frozen=True):
+    pass
 
 
 class Ended(Struct, frozen=True):
@@ -140,7 +146,7 @@ class Ended(Struct, frozen=True):
     error: FastdataxError | None
 
 
-Order = Settle | Lease | Preload | Start | Question | NextTask | Permit | Stop
+Order = Settle | Lease | Preload | Start | Question | NextTask | Permit | RejectsSaved | Stop
 Report = Answer | TaskWanted | PermitWanted | TaskDone | Counters | Ended
 
 

@@ -1,9 +1,12 @@
-"""Decides whether a job goes on after the loss of a worker."""
+"""Decides whether a job goes on after the loss of a worker, and says how to start a failed one again."""
 
 from collections.abc import Callable
 
+from fastdatax.config.job import JobConfig
 from fastdatax.engine.faults import WorkerLostError
 from fastdatax.engine.ledger import Ledger
+from fastdatax.engine.stats import Outcome
+from fastdatax.errors import EngineError
 
 _MOST_FRUITLESS_ATTEMPTS = 3
 
@@ -40,3 +43,18 @@ class Recovery:
             if written is not None
             else "Run the job again.",
         )
+
+
+def advise_starting_again(config: JobConfig, outcome: Outcome) -> None:
+    """Adds to the error of a plain run what to do about the rows that it leaves in a database."""
+    error = outcome.error
+    if not error or config.resumable or isinstance(error, WorkerLostError):
+        return
+    # A group that dies takes its last counts with it.
+    may_have_rows = outcome.counts.records_written or (outcome.tasks and isinstance(error, EngineError))
+    if may_have_rows and any(each.writer.job_type.capabilities.connects for each in config.contents):
+        advice = (
+            "The rows that this run committed stay in the target. To start again, remove them first, "
+            "unless preSql or writeMode deals with them. --resume continues only a run that began with it."
+        )
+        error.reword(error.cause, f"{error.remedy} {advice}".lstrip())

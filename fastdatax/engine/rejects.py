@@ -19,8 +19,10 @@ _SHOWN_CHARACTERS = 300
 class RejectedRows:
     def __init__(self, config: JobConfig, folder: RunFolder, warn: Callable[[str], None]) -> None:
         self.path: str | None = None
+        self.first_summary = ""
         self._folder = folder
         self._mask = config.secrets.mask
+        self._contents = config.contents
         self._label = config.entry_label
         self._warn = warn
         self._left_to_show = config.core.statistics.collector.plugin.max_dirty_number  # negative: all
@@ -34,10 +36,10 @@ class RejectedRows:
 
     def save(self, rows: list[RejectedRow]) -> None:
         self.path = os.path.join(self._folder.path, "rejected.jsonl")
+        self.first_summary = self.first_summary or self._mask(rows[0].summary)
         with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             for row in rows:
-                reason = self._mask(row.reason)
-                line = {"side": row.side, "reason": reason, "values": row.values}
+                line = {"side": row.side, "reason": self._mask(row.reason), "values": self._own_values(row)}
                 if label := self._label(row.entry):
                     line = {"entry": label, **line}
                 text = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
@@ -48,7 +50,13 @@ class RejectedRows:
                 if self._left_to_show:
                     self._left_to_show -= 1
                     whose = f" of {label}" if label else ""
-                    self._warn(f"The {row.side} rejected a row{whose}: {reason[:_SHOWN_CHARACTERS]}")
+                    summary = self._mask(row.summary)[:_SHOWN_CHARACTERS]
+                    self._warn(f"The {row.side} rejected a row{whose}: {summary}")
+
+    def _own_values(self, row: RejectedRow) -> list[str | int | float | None]:
+        """Leaves out the columns that a reader has selected only for a transformer."""
+        private = self._contents[row.entry].private_columns if row.side == "reader" else 0
+        return row.values[: len(row.values) - private]
 
 
 def check_running(limit: ErrorLimit, counts: Counts) -> None:

@@ -33,6 +33,7 @@ class Rereader:
                 self._pass_numbered(batches, gap) if self._remainder.key is None else self._pass(batches, gap)
             )
             if last.start < last.stop:
+                self._meter.save_rejects()
                 self._ring.send(carrier(last))
             self._meter.switch(Activity.READING)
 
@@ -82,7 +83,9 @@ class Rereader:
             count = bisect_left(keys, stop)
             self._rejected_keys = keys[count:]
             self._meter.passed(piece.num_rows, size)
-            self._ring.send(labelled(piece, Stretch(start, key, tuple(keys[:count]))))
+            self._meter.save_rejects()
+            stretch = Stretch(start, key, tuple(keys[:count]), self._remainder.summed)
+            self._ring.send(labelled(piece, stretch))
         self._meter.switch(Activity.READING)
 
     def _note_reject(self, values: Sequence[object]) -> None:

@@ -1,43 +1,55 @@
 """Keeps a job's progress, and cuts its work down to what earlier runs have left."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from fastdatax.config.job import JobConfig
 from fastdatax.connectors.contract import Slice
 from fastdatax.connectors.progress import END, Destination, Mark, MarkedWork, Steps, Store
+from fastdatax.engine.accounting import Account, Auditor, TableStart
 from fastdatax.engine.convoy import Convoy, Work
 from fastdatax.engine.faults import naming
 from fastdatax.engine.journal import Journal, fingerprint, lost_commits
 from fastdatax.engine.ledger import Ledger
 from fastdatax.engine.marks import Gap, Remainder, SliceHistory
+from fastdatax.engine.overlap import Comparer
+from fastdatax.engine.scripted_tables import ScriptedTables
 from fastdatax.engine.stats import Counts
+from fastdatax.engine.stored_plans import Marks, StoredPlan, read_marks, stored_plan
+from fastdatax.engine.table_starts import (
+    FreshTable,
+    HeldRowsError,
+    count_earlier_rows,
+    fresh_tables,
+    refuse_held_rows,
+)
 from fastdatax.engine.transfer import EntryPlan, Transfer
 from fastdatax.errors import ConfigError, FastdataxError, TakeoverError
 
-Marks = dict[int, dict[int, list[tuple[int, Mark]]]]  # by entry and slice, each with its run's number
-
-
-class StoredPlan(Struct, frozen=True):
-    """How an entry's slices were cut."""
-
-    attempt: int
-    definition: str
-    schema: str
-    channels: int
-    layout: Any  # the reader's own, or else a fingerprint of its slices
-    keyed: list[bool]  # for each slice
-    adds_every_row: bool
+# The remedies for a table that holds the rows to write.
+_FOR_A_JOB = (
+    "To start again, remove that run's rows, or empty the table in preSql. "
+    'If the job is meant to add equal rows, put "repeatsRows": true in job.setting.'
+)
+_FOR_A_COPY = "To start again, remove those rows. To add them once more, leave --resume out."
 
 
 class Resumption:
     """Opens the job's journal, unless it is given one that has begun."""
 
-    def __init__(self, config: JobConfig, convoys: Sequence[Convoy], journal: Journal | None) -> None:
+    def __init__(
+        self,
+        config: JobConfig,
+        convoys: Sequence[Convoy],
+        journal: Journal | None,
+        comparer: Comparer,
+        inform: Callable[[str], None],
+    ) -> None:
         self._config = config
+        self._comparer = comparer
+        self._inform = inform
         self._convoys = convoys
         self._transfers = [transfer for convoy in convoys for transfer in convoy.transfers]
         self._destinations = [_destinations(transfer) for transfer in self._transfers]
@@ -46,12 +58,16 @@ class Resumption:
             [each for destinations in self._destinations for each in destinations],
             [config.setting.together, [self._definition(transfer) for transfer in self._transfers]],
         )
+        self._auditor = Auditor(self._journal, comparer)
         self._plans: dict[int, StoredPlan] = {}  # of earlier runs
         self._marks: Marks = {}
         self._new_plans: dict[int, StoredPlan] = {}
         self._earlier: dict[int, Counts] = {}  # of earlier commands, by entry
+        self._fresh: dict[int, list[FreshTable]] = {}  # of the entries that this attempt has begun
+        self._begun: set[tuple[Store, str]] = set()  # the tables that an entry has begun to write to
+        self._audited: set[int] = set()  # the complete entries that have been checked
 
-    def recall(self, ledger: Ledger, inform: Callable[[str], None]) -> None:
+    def recall(self, ledger: Ledger) -> None:
         """Takes in what earlier runs did. A fresh run changes nothing before `begin`."""
         if self._journal.unfinished and not self._journal.attempt:
             self._journal.begin()
@@ -60,21 +76,22 @@ class Resumption:
         self._earlier = self._take_stock()
         counts = sum(self._earlier.values(), Counts())
         ledger.carry_over(counts, all(self._was_consistent(convoy) for convoy in self._convoys))
-        inform(f"Resuming an unfinished run, which wrote {counts.records_written:,} rows.")
+        self._inform(f"Resuming an unfinished run, which wrote {counts.records_written:,} rows.")
 
     def restart(self, convoys: Sequence[Convoy], ledger: Ledger) -> None:
         """Begins another attempt, with fresh entries, after which no writer of this one can commit."""
         self._convoys = convoys
         self._transfers = [transfer for convoy in convoys for transfer in convoy.transfers]
-        kept = {}
+        kept, self._fresh = {}, {}
         if self._journal.attempt:
             self._journal.begin()
             kept = {at: done - self._earlier.get(at, Counts()) for at, done in self._take_stock().items()}
+            ledger.carry_over(sum(self._earlier.values(), Counts()), True)
         ledger.restart(kept, not self._journal.attempt or all(map(self._was_consistent, convoys)))
 
     def _take_stock(self) -> dict[int, Counts]:
         """What all attempts so far have done, by entry."""
-        self._marks = self._read_marks(self._journal.records)
+        self._marks = read_marks(self._journal, self._journal.records)
         for position in range(len(self._transfers)) if self._marks else ():
             if plan := self._journal.recall(f"plan {position}", StoredPlan):
                 self._plans[position] = plan
@@ -82,9 +99,12 @@ class Resumption:
             raise ConfigError(
                 "The target has lost some of the progress records", self._journal.starting_again
             )
-        self._check_rows_remain(self._plans, self._marks, self._first_untouched())
+        self._begun |= {self._identity(each) for at in self._marks for each in self._destinations[at]}
+        if not self._check_earlier_rows():
+            self._journal.begin()
+            return self._take_stock()
         return {
-            at: sum((history.counts for history in self._histories(at, plan, self._marks)), Counts())
+            at: sum((history.counts for history in plan.histories(at, self._marks)), Counts())
             for at, plan in self._plans.items()
         }
 
@@ -114,21 +134,28 @@ class Resumption:
             )
 
     def split(self, convoy: Convoy) -> Work:
+        is_first = not any(transfer.position in self._fresh for transfer in convoy.transfers)
         work = convoy.split(self._split_entry)
-        positions = (transfer.position for transfer in convoy.transfers)
-        self._journal.remember(
-            {f"plan {at}": self._new_plans[at] for at in positions if at not in self._marks}
-        )
+        positions = [each.position for each in convoy.transfers if each.position not in self._marks]
+        if is_first:
+            self._look_at_tables(positions)
+        for at in positions:
+            starts = [table.start for table in self._fresh[at]]
+            self._new_plans[at] = structs.replace(self._new_plans[at], tables=starts)
+        self._journal.remember({f"plan {at}": self._new_plans[at] for at in positions})
         return work
 
-    def end_loading(self, convoy: Convoy, work: Work) -> None:
+    def end_loading(self, convoy: Convoy, work: Work) -> bool:
+        """Checks and records that all rows are in. After False, some must be written again: `restart`."""
         convoy.each(self._check_unmoved)
         self._journal.reconnect()
-        if self._journal.was_cut:
-            self._check_nothing_lost(convoy)
+        is_resumed = any(transfer.position in self._marks for transfer in convoy.transfers)
+        if (is_resumed or self._journal.was_cut) and not self._check_all_rows(convoy):
+            return False
         is_consistent = work.consistent and self._was_consistent(convoy)
         # On the connection that has just vouched for the rows.
         self._journal.remember({f"loaded {convoy.transfers[0].position}": is_consistent}, reconnects=False)
+        return True
 
     def takeover(self) -> TakeoverError | None:
         """The error that says so, if the target can be asked and another run has had the job since."""
@@ -163,21 +190,36 @@ class Resumption:
         # An entry that has no rows in the target yet is cut afresh.
         binding = stored if position in self._marks else None
         definition = fingerprint(self._definition(transfer))
-        if stored and stored.definition != definition:
+        # In version 1, that of a copy went by the job that the release built for it.
+        if stored and (self._owns_journal or stored.tables) and stored.definition != definition:
             raise self._changed("The job has")
         if binding:
             transfer.reader.restore(binding.layout)
         entry = split(binding.channels if binding else channels)
-        plan = _stored_plan(entry, transfer, self._journal.attempt, definition, channels)
+        plan = stored_plan(entry, transfer, self._journal.attempt, definition, channels)
         if stored and stored.schema != plan.schema:
             raise self._changed("The columns of the source or the target have")
+        if binding and binding.source not in ("", plan.source):
+            raise self._changed("The tables behind the source's names have")
         if binding and (binding.layout, binding.keyed) != (plan.layout, plan.keyed):
             raise self._changed("The source's files or keys have")
         self._new_plans[position] = binding or plan
         self._check_unmoved(transfer)
-        return self._remainder(transfer, entry, self._histories(position, plan, self._marks))
+        if not binding and position not in self._fresh:
+            tables = [(self._journal.store(each), each) for each in transfer.writer.destinations]
+            self._fresh[position] = fresh_tables(entry, transfer, tables)
+        starts = (
+            self._starts(position, binding) if binding else [each.start for each in self._fresh[position]]
+        )
+        return self._remainder(transfer, entry, plan.histories(position, self._marks), starts)
 
-    def _remainder(self, transfer: Transfer, entry: EntryPlan, histories: list[SliceHistory]) -> EntryPlan:
+    def _remainder(
+        self,
+        transfer: Transfer,
+        entry: EntryPlan,
+        histories: list[SliceHistory],
+        starts: Sequence[TableStart],
+    ) -> EntryPlan:
         position, attempt = transfer.position, self._journal.attempt
         reads, writes = [], []
         # An entry needs one slice, even if there is nothing to do in it.
@@ -191,8 +233,10 @@ class Resumption:
                 gaps = [Gap(0, END, read.work)] if any(history.gaps()) else []
             else:
                 gaps = [Gap(*gap, transfer.reader.narrow(read.work, *gap)) for gap in history.gaps()]
-            remainder = Remainder(read.key, gaps, history.marks, self._journal.starting_again)
-            pen = self._journal.store(self._destination(position, number)).pen
+            table = number if len(starts) > 1 else 0
+            summed = tuple(column.position for column in starts[table].summed)
+            remainder = Remainder(read.key, gaps, history.marks, self._journal.starting_again, summed)
+            pen = self._journal.store(self._destinations[position][table]).pen
             reads.append(Slice(remainder, read.resource))
             writes.append(
                 Slice(MarkedWork(write.work, pen, f"rows {position} {number} {attempt} "), write.resource)
@@ -211,7 +255,7 @@ class Resumption:
             return
         plan = self._plans[position]
         attempts = {attempt for marks in self._marks[position].values() for attempt, _ in marks}
-        has_gaps = any(any(history.gaps()) for history in self._histories(position, plan, self._marks))
+        has_gaps = plan.has_gaps(position, self._marks)
         if (has_gaps or attempts != {plan.attempt}) and (reason := transfer.reader.what_moved()):
             raise ConfigError(f"The job cannot resume exactly: {reason}", self._journal.starting_again)
 
@@ -220,69 +264,79 @@ class Resumption:
             f"{what} changed since the unfinished run", f"Undo that to resume. {self._journal.starting_again}"
         )
 
-    def _destination(self, position: int, slice_number: int) -> Destination:
-        destinations = self._destinations[position]
-        return destinations[slice_number if len(destinations) > 1 else 0]
+    def _starts(self, position: int, plan: StoredPlan) -> Sequence[TableStart]:
+        return plan.tables or [TableStart()] * len(self._destinations[position])
 
-    def _read_marks(self, records: Callable[[Store], dict[str, str]]) -> Marks:
-        marks: Marks = {}
-        for store in self._journal.stores:
-            for item, detail in records(store).items():
-                if item.startswith("rows "):
-                    position, number, attempt, _ = map(int, item.split()[1:])
-                    found = marks.setdefault(position, {}).setdefault(number, [])
-                    found.append((attempt, self._journal.decode(detail, Mark)))
-        return marks
+    def _look_at_tables(self, positions: Sequence[int]) -> None:
+        """Counts the tables of entries that have yet to write a row, and refuses those that hold them."""
+        tables = [table for at in positions for table in self._fresh[at]]
+        count_earlier_rows(tables)
+        # What an earlier entry has written may equal the rows of a later one.
+        own = [table for table in tables if self._identity(table.destination) not in self._begun]
+        remedy = _FOR_A_JOB if self._owns_journal else _FOR_A_COPY
+        try:
+            if not self._config.setting.repeats_rows:
+                refuse_held_rows(own, self._config, self._comparer, remedy)
+        except HeldRowsError:
+            if not self._begun:
+                self._journal.discard()
+            raise
+        self._begun |= {self._identity(table.destination) for table in own}
 
-    @staticmethod
-    def _histories(position: int, plan: StoredPlan, marks: Marks) -> list[SliceHistory]:
-        found = marks.get(position, {})
-        return [SliceHistory(found.get(number, ()), keyed) for number, keyed in enumerate(plan.keyed)]
+    def _identity(self, destination: Destination) -> tuple[Store, str]:
+        store = self._journal.store(destination)
+        return store, store.full_name(destination.table)
 
-    def _first_untouched(self) -> int:
-        """The first entry whose rows no later preSql or postSql may have removed."""
-        first = 0
-        for store in self._journal.stores:
-            for item in self._journal.records(store):
-                if item.startswith("step "):
-                    _, position, _, option, _ = item.split()
-                    convoy = self._convoys[0 if self._config.setting.together else int(position)]
-                    after = convoy.transfers[-1].position + 1
-                    first = max(first, after if option == "postSql" else convoy.transfers[0].position)
-        return first
-
-    def _check_rows_remain(self, plans: dict[int, StoredPlan], marks: Marks, first: int) -> None:
-        least: Counter[tuple[Store, str]] = Counter()
-        labels: dict[tuple[Store, str], str] = defaultdict(str)
-        for position, plan in plans.items():
-            for number, history in enumerate(
-                self._histories(position, plan, marks) if position >= first else ()
-            ):
-                destination, written = self._destination(position, number), history.counts.records_written
-                table = self._journal.store(destination), destination.table
-                least[table] = (
-                    least[table] + written if plan.adds_every_row else max(least[table], written > 0)
-                )
-                labels[table] = self._transfers[position].label
+    def _check_earlier_rows(self) -> bool:
+        """Checks the tables before an attempt goes on. False if it has removed records."""
+        items = (item for store in self._journal.stores for item in self._journal.records(store))
+        scripted = ScriptedTables(items, self._destinations, self._config.setting.together)
+        accounts = [
+            account
+            for account in self._accounts(self._plans, self._marks)
+            if not scripted.may_have_changed(account.position, account.destination.table)
+        ]
+        loaded = list(filter(self.is_loaded, self._convoys))
+        complete = {transfer.position for convoy in loaded for transfer in convoy.transfers}
         # Once all rows are in, a copy renames its tables.
-        may_be_gone = not self._owns_journal and all(map(self.is_loaded, self._convoys))
-        for (store, name), rows in (+least).items():
-            found = store.count_rows(name, int(rows))
-            if (found or 0) < rows and not (found is None and may_be_gone):
-                with naming(labels[store, name]):
-                    raise ConfigError(
-                        f"Table {name} has lost rows of the unfinished run, and has {found or 0:,} left",
-                        self._journal.starting_again,
-                    )
+        may_be_gone = not self._owns_journal and len(loaded) == len(self._convoys)
+        return self._audit(accounts, complete, may_be_gone)
 
-    def _check_nothing_lost(self, convoy: Convoy) -> None:
-        """A server that restarts can lose its last commits, and the rows of unlogged tables."""
-        marks = self._read_marks(lambda store: store.read("rows "))
+    def _check_all_rows(self, convoy: Convoy) -> bool:
+        """Checks the tables of entries that have just ended. False if it has removed records."""
+        marks = read_marks(self._journal, lambda store: store.read("rows "))
         plans = {transfer.position: self._new_plans[transfer.position] for transfer in convoy.transfers}
-        for position, plan in plans.items():
-            if any(any(history.gaps()) for history in self._histories(position, plan, marks)):
-                raise lost_commits()
-        self._check_rows_remain(plans, marks, 0)
+        # A server that restarts can lose its last commits, and the rows of unlogged tables.
+        if any(plan.has_gaps(position, marks) for position, plan in plans.items()):
+            raise lost_commits()
+        accounts = list(self._accounts(plans, marks))
+        shared = {self._identity(each.destination) for each in accounts if each.position in self._marks}
+        if not self._journal.was_cut:  # the others were filled by this attempt alone
+            positions = {each.position for each in accounts if self._identity(each.destination) in shared}
+            accounts = [each for each in accounts if each.position in positions]
+        return self._audit(accounts, set(plans))
+
+    def _audit(self, accounts: Iterable[Account], complete: set[int], may_be_gone: bool = False) -> bool:
+        unchecked = [account for account in accounts if account.position not in self._audited]
+        repeats = self._auditor.check(unchecked, complete, may_be_gone)
+        self._audited |= complete
+        if repeats:
+            self._inform("The target lacks rows or changes of the source, so all rows are written again.")
+            convoys = (each for each in self._convoys if any(t.position in repeats for t in each.transfers))
+            loaded = [f"loaded {convoy.transfers[0].position}" for convoy in convoys]
+            self._journal.forget([*(f"rows {position} %" for position in repeats), *loaded])
+            self._earlier = {at: counts for at, counts in self._earlier.items() if at not in repeats}
+        return not repeats
+
+    def _accounts(self, plans: dict[int, StoredPlan], marks: Marks) -> Iterator[Account]:
+        for position in sorted(plans.keys() & marks.keys()):
+            plan, destinations = plans[position], self._destinations[position]
+            histories, label = plan.histories(position, marks), self._transfers[position].label
+            for number, start in enumerate(self._starts(position, plan)):
+                own = histories if len(destinations) == 1 else histories[number : number + 1]
+                done = reduce(Mark.joined, (mark for history in own for mark in history.marks), Mark(0, 0))
+                store, table = self._journal.store(destinations[number]), destinations[number]
+                yield Account(position, label, store, table, start, plan.attempt, plan.adds_every_row, done)
 
 
 def _destinations(transfer: Transfer) -> Sequence[Destination]:
@@ -294,25 +348,3 @@ def _destinations(transfer: Transfer) -> Sequence[Destination]:
             "PostgreSQL or SQLite",
             "Run the job without --resume.",
         )
-
-
-def _stored_plan(
-    entry: EntryPlan, transfer: Transfer, attempt: int, definition: str, channels: int
-) -> StoredPlan:
-    reading, writing = entry.reading, entry.writing
-    columns = [
-        [
-            (column.name, column.native_type, column.kind.value, column.precision, column.scale)
-            for column in side
-        ]
-        for side in (transfer.source.columns, entry.intake.columns, writing.target_columns)
-    ]
-    return StoredPlan(
-        attempt,
-        definition,
-        fingerprint(columns),
-        channels,
-        reading.layout or fingerprint([piece.work for piece in reading.slices]),
-        [piece.key is not None for piece in reading.slices],
-        writing.adds_every_row,
-    )

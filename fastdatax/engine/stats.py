@@ -11,13 +11,14 @@ from fastdatax.errors import FastdataxError
 
 
 class Counts(Struct, frozen=True):
-    records_read: int = 0  # dirty and filtered ones included
+    records_read: int = 0  # dirty, filtered and skipped ones included
     records_written: int = 0
     records_dirty: int = 0
     records_filtered: int = 0
     bytes: int = 0
     transformer_passed: int = 0  # rows that came through every transformer
     transformer_dirty: int = 0  # the transformers' share of `records_dirty`
+    records_skipped: int = 0  # by the target, for a duplicate key or through a trigger or rule
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*map(add, astuple(self), astuple(other)))
@@ -99,6 +100,7 @@ class Outcome(Struct):
     restarts: int = 0  # after a cluster lost a worker
     consistent: bool = True
     rejected_file: str | None = None
+    first_rejection: str = ""  # why the first of those rows was rejected, with no row data
     tallies: dict[str, int] = field(default_factory=dict)
     phases: list[Span] = field(default_factory=list)  # with several `content` entries, names repeat
     threads: list[ThreadStats] = field(default_factory=list)

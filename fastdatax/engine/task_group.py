@@ -38,6 +38,7 @@ class TaskGroup:
         self._meters: list[Meter] = []
         self._inboxes: dict[int, SimpleQueue[protocol.Order]] = {}  # of the readers
         self._rejected: deque[protocol.RejectedRow] = deque()
+        self._awaiting_saving: deque[threading.Event] = deque()
         self._reporting = threading.RLock()
 
     def serve(self) -> NoReturn:
@@ -60,6 +61,8 @@ class TaskGroup:
                         inbox.put(question)
                 case protocol.NextTask(channel) | protocol.Permit(channel) as order:
                     self._inboxes[channel].put(order)
+                case protocol.RejectsSaved():
+                    self._awaiting_saving.popleft().set()
                 case protocol.Stop():
                     self._end(None)
                 case _:
@@ -111,7 +114,13 @@ class TaskGroup:
     def _new_meter(self, spec: protocol.ChannelSpec, side: str, start: protocol.Start) -> Meter:
         span_budget = _SPANS_PER_JOB // (2 * sum(start.memory.lanes)) if start.tracing else 0
         meter = Meter(
-            spec.number, side, start.memory.batch_bytes, span_budget, self._save_rejected, self._reporting
+            spec.number,
+            side,
+            start.memory.batch_bytes,
+            span_budget,
+            self._save_rejected,
+            self._await_saving,
+            self._reporting,
         )
         self._meters.append(meter)
         return meter
@@ -136,7 +145,14 @@ class TaskGroup:
         if len(self._rejected) >= _MAX_UNSENT_REJECTS:
             self._report()
 
-    def _report(self) -> None:
+    def _await_saving(self) -> None:
+        saved = threading.Event()
+        with self._reporting:
+            self._awaiting_saving.append(saved)
+            self._report(awaits_saving=True)
+        saved.wait()
+
+    def _report(self, awaits_saving: bool = False) -> None:
         with self._reporting:
             counters = protocol.Counters(
                 threads=[meter.stats() for meter in self._meters],
@@ -145,6 +161,7 @@ class TaskGroup:
                 spans={meter.key: _drain(meter.spans) for meter in self._meters if meter.spans},
                 cpu_seconds=time.process_time(),
                 peak_rss=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+                awaits_saving=awaits_saving,
             )
             self._link.send(counters)
 

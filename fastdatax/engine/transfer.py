@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from fastdatax.config.job import JobConfig
 from fastdatax.connectors.contract import Footprint, Intake, JobContext, ReadPlan, Source, WritePlan
+from fastdatax.connectors.progress import Destination
 from fastdatax.engine.protocol import EntrySpec, TaskSpec
 from fastdatax.errors import ConfigError, EngineError
 from fastdatax.transform.chain import Chain
@@ -27,6 +28,7 @@ class Transfer:
         self.label = config.entry_label(position)
         self.content = content = config.contents[position]
         self._warn = context.warn
+        self._changes_rows = False
         self._chain = Chain(content.transformers, config.formats) if content.transformers else None
         self.reader = content.reader.job_type(content.reader.options, context)
         self.writer = content.writer.job_type(content.writer.options, context)
@@ -34,6 +36,12 @@ class Transfer:
     @property
     def footprint(self) -> Footprint:
         return self.writer.footprint
+
+    @property
+    def unrecognizable_tables(self) -> list[Destination]:
+        """Lists those where a second run would double rows that differ from the source's. Follows `split`."""
+        tables = self.writer.destinations if self._changes_rows else ()
+        return [each for each in tables if not each.may_be_rewritten]
 
     def cancel(self) -> None:
         # The job has already failed, with an error that matters more.
@@ -61,6 +69,8 @@ class Transfer:
     def init_writer(self, read_tables: frozenset[tuple[str, ...]]) -> None:
         """`read_tables` are those of every entry that runs with this one."""
         self.intake = self.writer.init(structs.replace(self.source, tables=read_tables))
+        if self._chain:
+            self._chain.check_zones(self.intake)
 
     def prepare(self) -> None:
         self.intake = self.writer.prepare()
@@ -70,7 +80,8 @@ class Transfer:
         intake, transforming = structs.replace(self.intake, resources=resources, tables=tables), None
         if self._chain:
             intake, transforming = self._chain.settle(intake, self._warn)
-            intake = structs.replace(intake, is_transformed=True)
+            only_watched = all(stage.step.only_watches for stage in transforming.stages)
+            intake = structs.replace(intake, is_transformed=not only_watched)
         reading = self.reader.split(channels, intake)
         if not reading.slices:
             raise EngineError(
@@ -78,6 +89,7 @@ class Transfer:
                 "This is a fault in its plugin, which must plan one even for an empty source.",
             )
         writing = self.writer.split(len(reading.slices))
+        self._changes_rows = self.source.varies or bool(self._chain) or not writing.adds_every_row
         reader = TaskSpec(self.content.reader.task, reading.settings)
         writer = TaskSpec(self.content.writer.task, writing.settings)
         foreign_columns = () if reader.reference.startswith("fastdatax.") else intake.columns

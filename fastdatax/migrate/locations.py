@@ -2,17 +2,26 @@
 
 import os
 import re
+from importlib import import_module
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.url_options import option_pairs, plain_name
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files import FileOptions, open_files
+from fastdatax.migrate.paths import URL_OPTIONS, is_a_path
 from fastdatax.migrate.side import Side
 
 Role = Literal["source", "target"]
 
-_DIALECTS = {"mysql": "mysql", "mariadb": "mysql", "postgresql": "postgresql", "postgres": "postgresql"}
+_DIALECTS = {
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "postgresql": "postgresql",
+    "postgres": "postgresql",
+    "sqlite": "sqlite",
+}
 _FILE_SCHEMES = ("file", "hdfs", "s3", "oss", "ftp", "sftp")
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _FORMS = (
@@ -27,29 +36,6 @@ _SERVER = (
     r"(?P<mode>[a-z]+:)?//(?:(?P<user>[^:/]*)(?::(?P<password>.*?))?@)??"
     rf"(?P<hosts>{_HOST}(?:,{_HOST})*)/(?P<database>[^/?@]+)(?:\?(?P<options>[\w.-]+(?:[=&].*)?)?)?"
 )
-# What the databases' own clients call the options of a JDBC URL, without case, dashes and underscores.
-_JDBC_NAMES = {
-    "mysql": {"sslmode": "sslMode", "sslca": "sslCa", "ssl": "requireSSL"},
-    "postgresql": {
-        "applicationname": "ApplicationName",
-        "channelbinding": "channelBinding",
-        "connecttimeout": "connectTimeout",
-        "schema": "currentSchema",
-        "searchpath": "currentSchema",
-    },
-}
-# Passing over one of these would reach another server, or reach it less safely.
-_REFUSED = {
-    "host",
-    "hostaddr",
-    "port",
-    "dbname",
-    "service",
-    "socket",
-    "unixsocket",
-    "targetsessionattrs",
-    "tls",
-}
 _ESCAPES = dict(zip("btnrs\\'\"", "\b\t\n\r \\'\"", strict=True))  # of a MySQL option file
 
 
@@ -57,7 +43,8 @@ def open_side(text: str, role: Role, files: FileOptions | None = None) -> Side:
     """Opens nothing. `files` applies to a folder or a file."""
     database = database_login(text, role)
     if database is None:
-        return open_files(text, files or FileOptions(), os.environ.get(password_variable(role), ""))
+        password = os.environ.get(password_variable(role), "")
+        return open_files(os.path.expanduser(text), files or FileOptions(), password)
     from fastdatax.migrate.databases import open_database
 
     dialect, login = database
@@ -66,8 +53,7 @@ def open_side(text: str, role: Role, files: FileOptions | None = None) -> Side:
 
 def plugin_for(text: str, role: Role) -> str:
     """The name of its reader or writer. Loads no driver."""
-    database = database_login(text, role)
-    return (database[0] if database else "copyfile") + ("reader" if role == "source" else "writer")
+    return (_dialect(text, role) or "copyfile") + ("reader" if role == "source" else "writer")
 
 
 def password_variable(role: Role, option: str = "password") -> str:
@@ -76,25 +62,44 @@ def password_variable(role: Role, option: str = "password") -> str:
 
 def database_login(text: str, role: Role) -> tuple[str, Login] | None:
     """The dialect and the login, or None for a folder or a file."""
+    dialect, scheme = _dialect(text, role), _SCHEME.fullmatch(text)
+    if not dialect:
+        return None
+    if not (scheme and scheme["name"].lower() in _DIALECTS):
+        return dialect, _sqlite_login(text, "", role)
+    return dialect, _server_login(scheme, role) if dialect != "sqlite" else _sqlite_url_login(scheme, role)
+
+
+def _dialect(text: str, role: Role) -> str:
+    """That of a database, or nothing for a folder or a file. Refuses anything else."""
     if not text:
         raise ConfigError(f"The {role} is empty", _FORMS)
     scheme = _SCHEME.fullmatch(text)
     name = scheme["name"].lower() if scheme else ""
-    if scheme and name in _DIALECTS:
-        return _DIALECTS[name], _server_login(scheme, role)
-    if scheme and name == "sqlite":
-        if scheme["jdbc"]:
-            return name, Login(text)
-        path, _, options = re.sub("^///?", "", scheme["rest"]).partition("?")
-        return name, _sqlite_login(unquote(path, errors="surrogateescape"), options, role)
-    if name in _FILE_SCHEMES:
-        return None
-    # Taken for a path, a mistyped URL would become a folder with a password in its name.
-    if (scheme and (scheme["jdbc"] or "@" in text)) or "://" in text or re.match(r"\w+//.*:.*@", text):
-        raise ConfigError(f"The {role} is not a location that fastdatax knows", _FORMS)
-    if text.lower().endswith(_SQLITE_SUFFIXES) and not os.path.isdir(text):
-        return "sqlite", _sqlite_login(text, "", role)
-    return None
+    if name in _DIALECTS:
+        return _DIALECTS[name]
+    if name in _FILE_SCHEMES and text.lower().startswith((f"{name}://", "file:/")):
+        if re.search(URL_OPTIONS, text):
+            raise ConfigError(
+                f"The {role} has options, and the URL of a folder or file takes none",
+                "Leave them out, and write a question mark in a name as %3F.",
+            )
+        return ""
+    # Taken for a path, a connection string would become a folder with a password in its name.
+    if not is_a_path(text):
+        raise ConfigError(
+            f"The {role} is not a location that fastdatax knows",
+            f"{_FORMS} If it is a local path, write ./ before it.",
+        )
+    return "sqlite" if text.lower().endswith(_SQLITE_SUFFIXES) and not os.path.isdir(text) else ""
+
+
+def _sqlite_url_login(scheme: re.Match[str], role: Role) -> Login:
+    path, _, options = re.sub("^///?", "", scheme["rest"]).partition("?")
+    _options(options, "sqlite", role)
+    if scheme["jdbc"]:
+        return Login(scheme[0])
+    return _sqlite_login(unquote(path, errors="surrogateescape"), options, role)
 
 
 def _sqlite_login(path: str, options: str, role: Role) -> Login:
@@ -102,7 +107,7 @@ def _sqlite_login(path: str, options: str, role: Role) -> Login:
         raise ConfigError(
             f"The {role} names no SQLite file", "Write sqlite:///near.db or sqlite:////far/away.db."
         )
-    path = os.path.abspath(path)
+    path = os.path.abspath(os.path.expanduser(path))
     spelt = f"file:{quote(os.fsencode(path))}" if "?" in path else path
     return Login(f"jdbc:sqlite:{spelt}" + (f"?{options}" if options else ""))
 
@@ -111,10 +116,10 @@ def _server_login(scheme: re.Match[str], role: Role) -> Login:
     name = scheme["name"].lower()
     dialect = _DIALECTS[name]
     url = re.fullmatch(_SERVER, scheme["rest"], re.I | re.S)
-    if not url:
+    if not url or re.search(r"[;&\s][\w ]+=", url["database"]):
         raise ConfigError(
             f"The {role} is not a whole {name} URL",
-            f"Write {name}://user@host:port/database, with an IPv6 address in brackets.",
+            f"Write {name}://user@host:port/database?option=value&…, with an IPv6 address in brackets.",
         )
     options = _options(url["options"] or "", dialect, role)
     user = _decoded(options.pop("user", url["user"] or ""), role)
@@ -143,17 +148,14 @@ def _server_login(scheme: re.Match[str], role: Role) -> Login:
 
 
 def _options(query: str, dialect: str, role: Role) -> dict[str, str]:
-    options = {}
-    for pair in filter(None, re.split("&(?:amp;)?", query)):
-        name, _, value = pair.partition("=")
-        plain = re.sub("[-_]", "", name.lower())
-        if plain in _REFUSED:
-            raise ConfigError(
-                f"The {role} has the option {name}, which fastdatax does not take",
-                "Give the host, port and database in the URL itself, and ask for TLS with sslmode.",
-            )
-        options[plain if plain in ("user", "password") else _JDBC_NAMES[dialect].get(plain, name)] = value
-    return options
+    """The options under their JDBC names, still percent-encoded. Refuses any that is unknown."""
+    if not query:
+        return {}
+    known = import_module(f"fastdatax.connectors.{dialect}.url_options")
+    names = {"user": "user", "password": "password", **known.OTHER_NAMES}
+    options = [(names.get(plain_name(name), name), value) for name, value in option_pairs(query)]
+    known.OPTIONS.check(options, f"The {role}", refuses_unknown=True)
+    return dict(options)
 
 
 def _decoded(text: str, role: Role) -> str:

@@ -2,7 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct, field
@@ -17,9 +19,12 @@ from fastdatax.engine.ledger import Ledger
 from fastdatax.engine.rejects import RejectedRows
 from fastdatax.engine.state import RunFolder
 from fastdatax.engine.stats import Observer, Outcome
+from fastdatax.errors import InterruptError, TakeoverError
 
 if TYPE_CHECKING:
     from fastdatax.engine.journal import Journal
+    from fastdatax.engine.overlap import Comparer
+    from fastdatax.migrate.side import Loading
 
 T = TypeVar("T")
 
@@ -29,6 +34,7 @@ TIME_ZONE = "UTC"
 _HALT_CHECK_SECONDS = 0.05
 _CANCEL_SECONDS = 1.0
 _CLEAN_UP_SECONDS = 0.3
+_RESTORE_SECONDS = 7.0  # with the rest, within the 10 s that a container gets to stop
 
 
 def job_tree(contents: Sequence[Tree], channels: int = 0, **setting: object) -> Tree:
@@ -60,7 +66,12 @@ class Runner(Struct, frozen=True):
             self.observer.warn(warning)
         rejected = RejectedRows(config, self.folder, self.observer.warn)
         ledger = Ledger(config, rejected, self.started, self.tracing)
-        return Job(config, self.launcher, ledger, self.observer, self.halt, journal).run()
+        return Job(config, self.launcher, ledger, self.observer, self.halt, journal, self._comparer).run()
+
+    def _comparer(self, config: JobConfig) -> "Comparer":
+        from fastdatax.migrate.overlap.comparer import JobComparer  # a plain run starts sooner
+
+        return JobComparer(self, config)
 
     def preload(self, reader: str = "", writer: str = "") -> None:
         """Lets a task group load these built-in plugins while the caller plans its job."""
@@ -93,6 +104,37 @@ class Runner(Struct, frozen=True):
     def clean_up(self, step: Callable[[], None]) -> None:
         """After a halt it gets little time, since a step that was left behind may hold what it needs."""
         _started(step).join(_CLEAN_UP_SECONDS if self.halt.error else None)
+
+    @contextmanager
+    def changing(
+        self, loading: "Loading", may_resume: bool, is_refusal: Callable[[Exception], bool] = lambda _: False
+    ) -> Iterator[None]:
+        """Encloses the steps that change a target. If they fail, it restores the target.
+
+        After an error that `is_refusal`, nothing is kept for a resumed run.
+        """
+        loading.attach(self.observer.warn)
+        must_restore = loading.has_suspended_keys or not may_resume
+        self.halt.extra_seconds = _RESTORE_SECONDS + _CANCEL_SECONDS if must_restore else 0
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, TakeoverError):  # the tables are another run's
+                seconds = _RESTORE_SECONDS if must_restore else _CLEAN_UP_SECONDS
+                self._abandon(loading, may_resume and not is_refusal(error), seconds)
+            raise
+        self.halt.extra_seconds = 0
+
+    def _abandon(self, loading: "Loading", may_resume: bool, seconds: float) -> None:
+        """`seconds` is the most that it takes after an interrupt."""
+        worker = _started(partial(loading.abandon, may_resume))
+        while worker.is_alive() and not isinstance(self.halt.error, InterruptError):
+            worker.join(_HALT_CHECK_SECONDS)
+        worker.join(seconds)
+        if worker.is_alive():
+            _started(loading.cancel).join(min(seconds, _CANCEL_SECONDS))
+        for sentence in loading.leftovers():
+            self.observer.warn(sentence)
 
 
 def _started(action: Callable[[], None]) -> threading.Thread:

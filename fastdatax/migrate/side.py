@@ -12,12 +12,22 @@ from fastdatax.migrate.tables import Table
 IfExists = Literal["fail", "append", "replace", "upsert"]
 
 
+class Allowances(Struct, frozen=True):
+    """The changes that the user lets a target make to the rows."""
+
+    rounding: bool = False  # --allow-rounding
+    triggers: bool = False  # --fire-triggers
+
+
 class Load(Struct, frozen=True):
     """How a target takes one table."""
 
     source: Table
     writer: Tree  # the `writer` of a job's `content` entry
     columns: tuple[str, ...]  # the source's columns that it takes, in order
+    computed: tuple[str, ...] = ()  # the source's other columns, which the target generates
+    is_prepared: bool = False  # its table exists before `begin`
+    key: tuple[str, ...] = ()  # the source's columns by which an upsert finds a row
 
 
 class Loading(ABC):
@@ -25,6 +35,19 @@ class Loading(ABC):
 
     loads: Sequence[Load]
     left_out: Sequence[str]  # what this target will not carry, one phrase each
+    notices: Sequence[str] = ()  # sentences to show before anything changes
+
+    def attach(self, warn: Callable[[str], None]) -> None:  # noqa: B027
+        """Gives it a way to warn while `begin`, `finish` or `abandon` runs."""
+
+    @property
+    def has_suspended_keys(self) -> bool:
+        """Whether `begin` drops constraints, which `abandon` must restore even after a signal."""
+        return False
+
+    def leftovers(self) -> list[str]:
+        """Says what differs in the target after `abandon`, apart from committed rows. One sentence each."""
+        return []
 
     @abstractmethod
     def script(self) -> str:
@@ -42,6 +65,9 @@ class Loading(ABC):
     def finish(self, channels: int) -> None:
         """Builds what waited for the rows, and puts replacements in place."""
 
+    def abandon(self, may_resume: bool) -> None:  # noqa: B027
+        """Undoes what `begin` did to the target, after a failure. It keeps what a resumed run would need."""
+
     def cancel(self) -> None:  # noqa: B027
         """Called on another thread, after a signal. Stops what `begin` or `finish` has a server doing."""
 
@@ -51,6 +77,25 @@ class Side(ABC):
 
     label: str
     dialect: str  # "mysql", "postgresql", "sqlite" or "files"
+
+    def expect_target(  # noqa: B027
+        self, target: "Side", if_exists: IfExists, allowed: Allowances | None = None, error_limit: int = 0
+    ) -> None:
+        """Tells a source, before `tables`, where its rows will go, and how many of them may be rejected.
+
+        Text takes its types from the target's existing columns.
+        """
+
+    def expect_printing(self) -> None:  # noqa: B027
+        """Tells it that its readers and writers go into a printed job, which runs without the copy."""
+
+    def as_stored(self) -> "Side":
+        """Gives this side with no type guessed and no value converted: a text file's cells are all text."""
+        return self
+
+    def notes(self) -> list[str]:
+        """Says what `tables` had to assume, such as that a first row of words is a header."""
+        return []
 
     @abstractmethod
     def tables(self, is_wanted: Callable[[str], bool]) -> list[Table]:
@@ -70,7 +115,12 @@ class Side(ABC):
 
     @abstractmethod
     def plan_loading(
-        self, source: "Side", tables: Sequence[Table], if_exists: IfExists, resuming: bool
+        self,
+        source: "Side",
+        tables: Sequence[Table],
+        if_exists: IfExists,
+        resuming: bool,
+        allowed: Allowances,
     ) -> Loading:
         """Refuses all that is unsafe, such as a table with rows or a copy onto itself. Changes nothing."""
 

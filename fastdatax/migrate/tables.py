@@ -1,10 +1,14 @@
 """Describes a table in a way that every side shares. All SQL in it is that of its own `dialect`."""
 
+import re
+
 from msgspec import Struct
 
+from fastdatax.connectors import progress
 from fastdatax.connectors.columns import Column
 
 OWN_PREFIX = "_fastdatax"  # of the tables that fastdatax keeps for itself
+_OWN_NAME = re.compile(rf"{OWN_PREFIX}_(?:[a-z]+_[0-9a-f]{{16}}|watermarks)|{progress.TABLE}")
 
 Place = tuple[str, str]  # a table's `schema` and `name`
 
@@ -12,7 +16,12 @@ Place = tuple[str, str]  # a table's `schema` and `name`
 class Default(Struct, frozen=True):
     sql: str
     constant: str | None = None  # its text, if it is one
-    is_now: bool = False
+    clock: str = ""  # "date", "time" or "timestamp", if it is the current one
+    is_utc: bool = False  # that clock's zone, which is otherwise the session's
+
+    @property
+    def is_now(self) -> bool:
+        return bool(self.clock)
 
 
 class Numbering(Struct, frozen=True):
@@ -21,6 +30,8 @@ class Numbering(Struct, frozen=True):
     kind: str  # "ALWAYS" or "BY DEFAULT" for an identity, else "owned" or "shared"
     place: Place = ("", "")
     options: str = ""
+    is_owner: bool = False  # the column owns a sequence that is "shared"
+    needed_grant: str = ""  # the statement without which the account cannot read its next number
 
 
 class TableColumn(Struct, frozen=True, kw_only=True):
@@ -50,6 +61,12 @@ class Index(Struct, frozen=True, kw_only=True):
     definition: str = ""  # in a form that the engine's Builder knows
     constraint: str = ""  # its kind, in a form that the engine's Builder knows
 
+    @property
+    def phrase(self) -> str:
+        """What messages call it."""
+        name = self.name or f"on ({', '.join(self.columns)})"
+        return "the primary key" if self.is_primary else f"{'unique ' * self.is_unique}index {name}"
+
 
 class ForeignKey(Struct, frozen=True, kw_only=True):
     name: str
@@ -60,6 +77,19 @@ class ForeignKey(Struct, frozen=True, kw_only=True):
     on_update: str = "NO ACTION"
     options: str = ""  # all that follows the parent's columns
     is_valid: bool = True  # the rows are meant to satisfy it
+    is_temporal: bool = False  # its last column is a PERIOD, which the parent's rows cover
+
+    @property
+    def is_enforced(self) -> bool:
+        return not self.options.endswith("NOT ENFORCED")
+
+
+class Refusal(Struct, frozen=True):
+    """Why the account cannot read all of a table."""
+
+    columns: frozenset[str]
+    cause: str
+    remedy: str
 
 
 class Table(Struct, frozen=True, kw_only=True):
@@ -77,6 +107,10 @@ class Table(Struct, frozen=True, kw_only=True):
     needs: tuple[tuple[str, str], ...] = ()  # a condition, and the statement that makes it true
     own_features: tuple[str, ...] = ()  # what only the same engine carries, such as "check positive"
     lost_features: tuple[str, ...] = ()  # what no copy carries
+    uses: tuple[str, ...] = ()  # the other objects that go with it, such as "extension citext"
+    server: str = ""  # the product and version that printed its SQL, unless that was translated
+    owner: str = ""  # the role that owns it
+    refusal: Refusal | None = None
 
     @property
     def label(self) -> str:
@@ -86,6 +120,11 @@ class Table(Struct, frozen=True, kw_only=True):
     @property
     def place(self) -> Place:
         return self.schema, self.name
+
+
+def is_own(name: str) -> bool:
+    """Whether fastdatax keeps a table of this name for itself."""
+    return bool(_OWN_NAME.fullmatch(name))
 
 
 def label_of(place: Place) -> str:

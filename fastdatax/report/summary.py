@@ -22,6 +22,8 @@ def summary_text(outcome: Outcome) -> str:
     rows += f", {counts.records_dirty:,} rejected"
     if counts.records_filtered:
         rows += f", {counts.records_filtered:,} filtered"
+    if counts.records_skipped:
+        rows += f", {counts.records_skipped:,} skipped"
     lines = [f"{ending}: {rows}."]
     if outcome.channels and outcome.seconds:
         lines.append(
@@ -34,10 +36,16 @@ def summary_text(outcome: Outcome) -> str:
         lines.append(f"Earlier runs: {written} written, {earlier.records_dirty:,} rejected.")
     if not outcome.consistent:
         lines.append("The source was not read as of one moment.")
-    lines += [f"{event.replace('_', ' ')}: {count:,}" for event, count in sorted(outcome.tallies.items())]
+    lines += tally_lines(outcome)
     if outcome.rejected_file:
         lines.append(f"Rejected rows: {outcome.rejected_file}")
     return printable("\n".join(lines))
+
+
+def tally_lines(outcome: Outcome) -> list[str]:
+    """A line for each event that the connectors counted. A column's name follows its event after a space."""
+    events = ((event.partition(" "), count) for event, count in sorted(outcome.tallies.items()))
+    return [f"{name.replace('_', ' ')}{space}{column}: {count:,}" for (name, space, column), count in events]
 
 
 def report_json(outcome: Outcome, profile: Profile | None, more: Mapping[str, object] = {}) -> bytes:

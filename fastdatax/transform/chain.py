@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
 
 from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, Intake, Source
 from fastdatax.connectors.conversion.rules import best_form, changes_meaning, check_formats, rule
+from fastdatax.connectors.java_time import time_zone
 from fastdatax.errors import ConfigError
 from fastdatax.transform.contract import Step, Transformer
 
@@ -19,6 +21,7 @@ class Stage(Struct, frozen=True):
     task: str
     step: Step
     arriving: tuple[Column, ...]  # the forms in which the columns of `step.takes` reach it
+    private_columns: int = 0
 
 
 class ChainPlan(Struct, frozen=True):
@@ -33,6 +36,7 @@ class _Slot(Struct, frozen=True):
     column: Column
     origin: int | None = None  # its position in the source, while it keeps the reader's form
     is_changed: bool = True
+    made_by: str = ""  # the transformer that returned it, if it is an instant from a session of another zone
 
 
 class Chain:
@@ -57,7 +61,9 @@ class Chain:
         for transformer in self._transformers:
             with naming(transformer.label):
                 transformer.job.column_count(len(self._slots))
-                self._add(transformer.job.plan([slot.column for slot in self._slots], self._formats))
+                step = transformer.job.plan([slot.column for slot in self._slots], self._formats)
+                self._add(step, transformer.label)
+                del self._slots[len(self._slots) - transformer.job.private_columns :]
         intact = {at for at, slot in enumerate(self._slots) if not slot.is_changed}
         collations = dict(enumerate(source.collations))
         return structs.replace(
@@ -69,8 +75,23 @@ class Chain:
             ),
         )
 
+    def check_zones(self, intake: Intake) -> None:
+        """Refuses a step that reads or returns as an instant what is then a wall clock of another zone."""
+        zone, pairs = self._formats.time_zone, list(zip(self._slots, intake.columns, strict=False))
+        for slot, picked in pairs:
+            if slot.made_by and picked.kind is Kind.DATETIME:
+                raise _shifting(slot.column, slot.made_by, zone)
+        clocks = {slot.origin for slot, picked in pairs if picked.kind is Kind.DATETIME} - {None}
+        for transformer, (step, taken) in zip(self._transformers, self._steps, strict=True):
+            for slot, wanted in zip(taken, step.takes.values(), strict=True):
+                if not wanted or step.only_watches or not _has_other_zone(slot.column, zone):
+                    continue
+                if slot.origin in clocks if wanted.kind is Kind.INSTANT else slot.made_by:
+                    raise _shifting(slot.column, transformer.label, zone)
+
     def settle(self, intake: Intake, warn: Callable[[str], None]) -> tuple[Intake, ChainPlan]:
         """What the reader must deliver for the writer's choice, and the plan that leads there."""
+        self.check_zones(intake)  # again, since preSql may have created the target
         forms = list(self._forms)
         late: dict[int, Column | None] = {}
         for position, (slot, picked) in enumerate(zip(self._slots, intake.columns, strict=True)):
@@ -84,7 +105,9 @@ class Chain:
         for transformer, (step, taken) in zip(self._transformers, self._steps, strict=True):
             arriving = tuple(slot.column if slot.origin is None else forms[slot.origin] for slot in taken)
             settled = transformer.job.settle(step, arriving)
-            stages.append(Stage(transformer.label, transformer.task, settled, arriving))
+            stages.append(
+                Stage(transformer.label, transformer.task, settled, arriving, transformer.job.private_columns)
+            )
             for warning in _zone_warnings(stages[-1], taken):
                 warn(warning)
         if late:
@@ -93,28 +116,35 @@ class Chain:
         plan = ChainPlan(tuple(stages), intake.columns, self._formats)
         return structs.replace(intake, columns=tuple(forms)), plan
 
-    def _add(self, step: Step) -> None:
+    def _add(self, step: Step, label: str) -> None:
         taken = [self._slots[position] for position in step.takes]
         self._steps.append((step, taken))
         for slot, wanted in zip(taken, step.takes.values(), strict=True):
             if wanted:
-                is_offered = wanted == slot.column.preferring(wanted.kind)
+                is_offered = step.only_watches or wanted == slot.column.preferring(wanted.kind)
                 form = wanted if is_offered else best_form(slot.column, wanted, self._formats)
                 if slot.origin is not None:
                     # The last taker decides, since only its result can reach the target.
                     self._forms[slot.origin] = form
         slots = {} if step.rebuilds else dict(enumerate(self._slots))
+        zone = self._formats.time_zone
+        offset = next((slot.column.utc_offset for slot in taken if _has_other_zone(slot.column, zone)), None)
         for position, column in step.gives.items():
-            slots[position] = (
-                _Slot(structs.replace(column, other_kinds=()))
-                if column
-                else structs.replace(slots[position], is_changed=True)
-            )
+            if not column:
+                slots[position] = structs.replace(slots[position], is_changed=True)
+            elif column.kind is Kind.INSTANT and offset is not None:
+                slots[position] = _Slot(
+                    structs.replace(column, other_kinds=(), utc_offset=offset), made_by=label
+                )
+            else:
+                slots[position] = _Slot(structs.replace(column, other_kinds=()))
         self._slots = [slots[position] for position in range(len(slots))]
 
     def _offered(self, slot: _Slot) -> Column:
         """A column that is only looked at keeps each form from which its takers can get theirs."""
         column, takers = slot.column, self._takers(slot)
+        if slot.made_by:  # only to learn whether the writer wants a wall clock, which is refused
+            return structs.replace(column, other_kinds=(Kind.DATETIME,))
         if slot.origin is None or not takers:
             return column
         needed = {wanted.kind for wanted in takers if wanted}
@@ -154,6 +184,26 @@ def _zone_warnings(stage: Stage, taken: list[_Slot]) -> Iterator[str]:
                 f"Column {form.name} passes {stage.label} as an instant, so text or a column with no zone "
                 "gets its time in common.column.timeZone, not in the source session's zone"
             )
+
+
+def _has_other_zone(column: Column, zone: str) -> bool:
+    """Whether the column comes from a session whose offset is not that of the job's zone."""
+    if column.utc_offset is None:
+        return False
+    from zoneinfo import ZoneInfo
+
+    found = time_zone(zone)
+    ours = datetime.now(ZoneInfo(found)).utcoffset() if isinstance(found, str) else found
+    return ours != timedelta(seconds=column.utc_offset)
+
+
+def _shifting(column: Column, label: str, zone: str) -> ConfigError:
+    return ConfigError(
+        f"{label} would shift the times of column {column.name}: the source session is at "
+        f"{timezone(timedelta(seconds=column.utc_offset or 0))}, and common.column.timeZone is {zone}",
+        "Set common.column.timeZone to the session's zone, "
+        "or the reader's time_zone to the job's in `session`.",
+    )
 
 
 @contextmanager

@@ -43,6 +43,7 @@ class TransformerJob(ABC):
     """Raises ConfigError with no word of where it stands in the job, which its caller adds."""
 
     options_type: ClassVar[type[Options]]
+    private_columns = 0  # so many of the reader's last columns are there for it alone, and go no further
 
     @abstractmethod
     def __init__(self, options: Any) -> None:

@@ -9,6 +9,7 @@ from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults
 from fastdatax.connectors.kernels import call, row_values
+from fastdatax.connectors.reasons import QuotingReason, summary_of
 from fastdatax.errors import EngineError, TransformError
 from fastdatax.transform.chain import ChainPlan, Stage
 from fastdatax.transform.contract import Result, TransformerTask
@@ -53,7 +54,8 @@ class _Rows:
             sound = bytearray(b"\1") * self.count
             for row, reason in sorted(faults.items()):
                 place = row if self._places is None else self._places[row].as_py()
-                self._books.reject_untransformed(row_values(self._original, place), f"{label}: {reason}")
+                labelled = QuotingReason(f"{label}: {reason}", f"{label}: {summary_of(reason)}")
+                self._books.reject_untransformed(row_values(self._original, place), labelled)
                 sound[row] = 0
             mask = call(
                 "not_equal", pa.Array.from_buffers(pa.int8(), self.count, [None, pa.py_buffer(sound)]), 0
@@ -78,6 +80,7 @@ class _Rows:
 class _Runner:
     def __init__(self, stage: Stage, task: TransformerTask, plan: ChainPlan) -> None:
         self._label, self._step, self.task = stage.label, stage.step, task
+        self._private_columns = stage.private_columns
         wanted = [
             form or arriving for form, arriving in zip(stage.step.takes.values(), stage.arriving, strict=True)
         ]
@@ -89,6 +92,7 @@ class _Runner:
 
     def run(self, rows: _Rows) -> None:
         taken = self._take(rows)
+        del rows.arrays[len(rows.arrays) - self._private_columns :]
         if not rows.count:
             return
         try:
@@ -112,6 +116,8 @@ class _Runner:
         rows.remove(self._label, result.faults, result.dropped)
 
     def _take(self, rows: _Rows) -> list[Any]:
+        if self._step.only_watches:
+            return [rows.arrays[position] for position in self._step.takes]
         taken = []
         faults: Faults = {}
         for position, converter in zip(self._step.takes, self._converters, strict=True):

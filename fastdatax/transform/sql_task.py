@@ -9,6 +9,7 @@ import pyarrow as pa
 from fastdatax.connectors.arrow_types import arrow_type
 from fastdatax.connectors.conversion.rows import Faults
 from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.transform.contract import Result, TransformerTask
 from fastdatax.transform.given_columns import travelling
 from fastdatax.transform.sql_parsing import FAILURES, first_line
@@ -72,7 +73,9 @@ def _with_value(frame: pl.DataFrame, expr: pl.Expr, text: str, faults: Faults) -
             return frame.with_columns(expr.alias(_VALUE))
         except FAILURES as error:
             if frame.height == 1:
-                faults[frame[_ROW][0]] = f"in {text!r}, {first_line(error)}"
+                faults[frame[_ROW][0]] = QuotingReason(
+                    f"in {text!r}, {first_line(error)}", f"{text!r} cannot be computed for it"
+                )
     if frame.height > 1:
         half = frame.height // 2
         parts = [_with_value(part, expr, text, faults) for part in (frame.head(half), frame.slice(half))]

@@ -92,7 +92,7 @@ def test_other_types_take_the_form_in_which_they_travel():
         (pa.table({"i": pa.array([(1, 2, 3)], pa.month_day_nano_interval())}), "Cast it"),
         (pd.DataFrame({"p": pd.period_range("2020", periods=1, freq="M")}), "pandas.period"),
         (pd.DataFrame({"a": [1]}, index=["x"]), "index .* with no name"),
-        (pd.DataFrame({"a": [1, "x"]}), "does not give an Arrow table"),
+        (pd.DataFrame({"a": [1, "x"]}), "Column a of `data` fits no Arrow type"),
         (pa.table([[1], [2]], names=["a", "a"]), "several columns named 'a'"),
         (pa.table({}), "no columns"),
         (pa.chunked_array([[1]]), "does not give an Arrow table"),
@@ -181,7 +181,7 @@ def test_if_exists(shop):
     assert sqlite_rows(shop, "SELECT count(*), sum(word IN ('new', 'added')) FROM numbers") == [(1001, 2)]
     with pytest.raises(fastdatax.RejectedRowsError, match=r"2 rows could not.*UNIQUE.*error_limit"):
         fastdatax.write(data, shop, table="numbers", if_exists="append")
-    fastdatax.write(data[:0], shop, table="numbers", if_exists="replace")
+    fastdatax.write(data[:0], shop, table="numbers", if_exists="replace", key="id")
     assert sqlite_rows(shop, "SELECT * FROM numbers") == []
 
 
@@ -194,13 +194,17 @@ def test_a_producer_that_raises_fails_the_job_and_replaces_nothing(shop):
 
     with pytest.raises(fastdatax.ReadError, match="gone") as raised:
         fastdatax.write(
-            pa.RecordBatchReader.from_batches(batch.schema, batches()), shop, "numbers", if_exists="replace"
+            pa.RecordBatchReader.from_batches(batch.schema, batches()),
+            shop,
+            "numbers",
+            if_exists="replace",
+            key="id",
         )
     assert isinstance(raised.value.__cause__, KeyError)
     assert raised.value.result.status == "failed"
     assert not groups()
     assert sqlite_rows(shop, "SELECT count(*) FROM numbers") == [(1000,)]
-    fastdatax.write(batch, shop, "numbers", if_exists="replace")
+    fastdatax.write(batch, shop, "numbers", if_exists="replace", key="id")
     assert sqlite_rows(shop, "SELECT * FROM numbers") == [(1, "new")]
 
 

@@ -54,8 +54,8 @@ def test_a_folder_gets_a_verdict_for_each_job(tmp_path):
     found = verdicts(output)
     expected = {
         "good": ("ok: ", ""),
-        "unquoted": ("ok: ", '-p "-Dn=…"'),
-        "url": ("ok: ", '-p "-Durl=…"'),
+        "unquoted": ("ok so far: ", '-p "-Dn=…"'),
+        "url": ("ok so far: ", '-p "-Durl=…"'),
         "open": ("ok so far: ", "${size}"),
         "cut": ("failed: ", "line 1"),
         "kafka": ("failed: ", "kafkawriter is not supported"),
@@ -67,7 +67,7 @@ def test_a_folder_gets_a_verdict_for_each_job(tmp_path):
     for name, (verdict, reason) in expected.items():
         assert found[name].startswith(verdict), found[name]
         assert reason in found[name].split(".json", 1)[1]
-    assert (status, output.splitlines()[-1]) == (1, "10 jobs: 3 ok, 1 ok so far, 6 failed.")
+    assert (status, output.splitlines()[-1]) == (1, "10 jobs: 1 ok, 3 ok so far, 6 failed.")
     assert "hunter2" not in output
 
 

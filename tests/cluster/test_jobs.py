@@ -149,7 +149,8 @@ def test_localhost_is_refused_for_a_worker_on_another_machine(cluster, postgresq
 
 def test_a_nannys_settings_do_not_reach_the_groups(cli, tmp_path_factory):
     with running_cluster(tmp_path_factory.mktemp("dask"), workers=0) as cluster:
-        (nanny,) = cluster.add_workers(1, nanny=True)
+        # Dask names its workers with setproctitle, which would erase the variables that this test reads.
+        (nanny,) = cluster.add_workers(1, nanny=True, SPT_NOENV="1")
         process = cli.start(job(constant_rows(10**12), discard()), "--cluster", cluster.address)
         try:
             (group,) = wait_until(lambda: list(filter(has_channels, nanny.children(recursive=True))))

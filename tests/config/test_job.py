@@ -50,10 +50,9 @@ def test_blank_error_limits_are_unset(load):
 
 
 def test_warnings(load):
-    definition = job(constant_rows(1, "${day}"), connector("streamwriter", colour="red"))
+    definition = job(constant_rows(1), connector("streamwriter", colour="${shade}"))
     definition["job"]["setting"]["errorLimit"] = {"record": 0, "percentage": 0.02}
-    undefined, unknown, overridden = load(definition).warnings
-    assert "${day}" in undefined
+    unknown, overridden = load(definition).warnings
     assert "job.content[0].writer.parameter.colour" in unknown
     assert "percentage has no effect" in overridden
 

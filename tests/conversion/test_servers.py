@@ -180,6 +180,9 @@ def test_a_value_arrives_exactly_if_it_can(request, cli, tmp_path, origin, diale
             wanted = arrival(value, source, target, origin, dialect)
         except MisfitError:
             wanted = REJECTED
+        if dialect == "mysql" and target.kind is Kind.INSTANT and not writing.connection.is_mariadb:
+            # MySQL's timestamps begin a second later than MariaDB's.
+            wanted = REJECTED if isinstance(wanted, int) and 0 < wanted < 10**6 else wanted
         found = stored[number].pop(place) if number in stored else REJECTED
         if not is_same(found, wanted, source, target, dialect):
             wrong.append(f"{source.sql} {value!r} -> {target.sql}: {found!r}, not {wanted!r}")

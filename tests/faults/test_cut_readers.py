@@ -48,7 +48,8 @@ def test_a_rejected_row_counts_as_passed_on(scene, cli):
     unreadable = "DATE 'infinity'" if is_postgresql else "CAST('2024-05-00' AS DATE)"
     query = f"SELECT id, v, CASE WHEN id = 0 THEN {unreadable} END FROM source"
     with Proxy(scene.server, Step(marker(90), from_server=True)) as proxy:
-        reader = scene.database.reader(querySql=query, url=scene.url_through(proxy))
+        session = [] if is_postgresql else ["SET sql_mode = ''"]
+        reader = scene.database.reader(querySql=query, url=scene.url_through(proxy), session=session)
         writer = connector("parquetwriter", path=str(cli.folder / "out"), fileName="t", writeMode="truncate")
         run = cli.run(job(reader, writer, errorLimit={"record": 9})).failed("cannot start again")
     assert len(run.rejected) == 1

@@ -8,6 +8,8 @@ from tests.jobs import job
 from tests.slow_link import slow_link
 
 ROWS = 60_000
+NOTE = "LEFT(SHA2(seq, 256), 32)"
+COUNTS = "SELECT COUNT(*), SUM(note = LEFT(SHA2(id, 256), 32)) FROM t"
 COLUMNS = "(id int PRIMARY KEY, note text)"
 
 
@@ -48,7 +50,7 @@ def test_a_caller_s_rows_arrive_in_few_statements(postgresql, chunk_rows, text):
     assert postgresql.rows("SELECT * FROM t ORDER BY id") == [tuple(row.values()) for row in rows.to_pylist()]
 
 
-def far_job(cli, mysql, watch, rows="seq, MD5(seq)", columns=COLUMNS, **writing):
+def far_job(cli, mysql, watch, rows=f"seq, {NOTE}", columns=COLUMNS, **writing):
     mysql.execute(f"CREATE TABLE s {COLUMNS}; INSERT INTO s SELECT {rows} FROM seq_1_to_{ROWS}")
     mysql.execute(f"CREATE TABLE t {columns}; INSERT INTO t VALUES (50000, 'old')")
     with slow_link(mysql.server, 0.006, watch) as port:
@@ -61,16 +63,17 @@ def far_job(cli, mysql, watch, rows="seq, MD5(seq)", columns=COLUMNS, **writing)
 def test_pipelined_statements_count_the_rows_that_they_ignore(cli, mysql):
     seen = []
     run = far_job(cli, mysql, lambda: lambda _, data: seen.append(data), writeMode="insert ignore")
-    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS, ROWS - 1)]
+    assert mysql.rows(COUNTS) == [(ROWS, ROWS - 1)]
     assert run.report["tallies"]["rows_ignored"] == 1
     assert b"fastdatax_pipeline" in b"".join(seen)
 
 
 def test_a_refused_or_changed_row_among_pipelined_ones_is_rejected_alone(cli, mysql):
-    rows = "seq, CASE seq WHEN 20000 THEN REPEAT('x', 41) WHEN 30000 THEN RPAD('x', 41) ELSE MD5(seq) END"
+    too_long = "WHEN 20000 THEN REPEAT('x', 41) WHEN 30000 THEN RPAD('x', 41, ' ')"
+    rows = f"seq, CASE seq {too_long} ELSE {NOTE} END"
     run = far_job(cli, mysql, lambda: lambda *_: None, rows, "(id int PRIMARY KEY, note varchar(40))")
     assert sorted(row["values"][0] for row in run.rejected) == [20000, 30000, 50000]
-    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS - 2, ROWS - 3)]
+    assert mysql.rows(COUNTS) == [(ROWS - 2, ROWS - 3)]
 
 
 @pytest.mark.parametrize("fatal", [b"SAVEPOINT s", b"fastdatax_pipeline"])
@@ -84,7 +87,7 @@ def test_a_proxy_that_hangs_up_on_pipelining_gets_one_statement_at_a_time(cli, m
 
     run = far_job(cli, mysql, lambda: see)
     assert (len(ended), len(run.rejected)) == (1, 1)
-    assert mysql.rows("SELECT COUNT(*), SUM(note = MD5(id)) FROM t") == [(ROWS, ROWS - 1)]
+    assert mysql.rows(COUNTS) == [(ROWS, ROWS - 1)]
 
 
 def test_a_replay_after_a_lock_timeout_is_not_pipelined(cli, mysql):

@@ -1,14 +1,14 @@
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from fastdatax.connectors.mysql.connection import connect
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.errors import ConfigError, ConnectError
-from tests.mysql.login_mock import greet, mock_server, sha2_login
-from tests.mysql.server import free_port, make_certificate, throwaway_server
+from tests.mysql.server import free_port, make_certificate, server_program, throwaway_server
 
 PASSWORD = "pä55-密码 longer than the salt is"
 
@@ -17,6 +17,17 @@ PASSWORD = "pä55-密码 longer than the salt is"
 def own_server():
     """These tests need its certificate and add accounts, so they never use a server given by URL."""
     with throwaway_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def mariadb_logins():
+    """A MariaDB without TLS, and with accounts for its own login plugins."""
+    plugins = ("--plugin-load-add=auth_ed25519;auth_pam_v1", "--pam-use-cleartext-plugin")
+    with throwaway_server(*plugins, tls=False, program=server_program("mariadbd")) as server:
+        with server.connect() as admin:
+            admin.run(f"CREATE USER edward IDENTIFIED VIA ed25519 USING PASSWORD('{PASSWORD}')")
+            admin.run("CREATE USER pamela IDENTIFIED VIA pam")
         yield server
 
 
@@ -51,57 +62,35 @@ def test_a_certificate_from_another_authority_is_refused(own_server, tmp_path):
         own_server.connect(sslCa=tmp_path / "missing.pem")
 
 
-def test_a_server_without_tls_serves_only_those_who_do_not_require_it():
-    with throwaway_server(tls=False) as server:
-        assert not cipher(server.connect())
-        with pytest.raises(ConnectError, match="does not offer TLS"):
-            server.connect(sslMode="REQUIRED")
+def test_a_server_without_tls_serves_only_those_who_do_not_require_it(mariadb_logins):
+    assert not cipher(mariadb_logins.connect())
+    with pytest.raises(ConnectError, match="does not offer TLS"):
+        mariadb_logins.connect(sslMode="REQUIRED")
 
 
 def test_passwords_need_not_be_ascii(own_server):
     with own_server.connect() as admin:
         admin.run(f"CREATE USER 'zoë'@'%' IDENTIFIED BY '{PASSWORD}'")
-        users = ["zoë"]
-        if admin.is_mariadb:
-            admin.run("INSTALL SONAME 'auth_ed25519'")
-            admin.run(f"CREATE USER edward@'%' IDENTIFIED VIA ed25519 USING PASSWORD('{PASSWORD}')")
-            users.append("edward")
-    for user in users:
-        with connect(parse_url(own_server.url(), user, PASSWORD)) as connection:
-            assert connection.run("SELECT CURRENT_USER()") == [(f"{user}@%",)]
+    with connect(parse_url(own_server.url(), "zoë", PASSWORD)) as connection:
+        assert connection.run("SELECT CURRENT_USER()") == [("zoë@%",)]
 
 
-@pytest.mark.parametrize("tls", [False, True])
-@pytest.mark.parametrize("method", ["cached", "uncached", "sha256"])
-def test_sha2_logins(method, tls, tmp_path):
-    serve = sha2_login(PASSWORD, method, make_certificate(tmp_path) if tls else None)
-    with mock_server(serve) as url, connect(parse_url(url, "ann", PASSWORD)) as connection:
-        assert connection.server_version == "8.0.40"
-    with mock_server(serve) as url, pytest.raises(ConnectError, match="Access denied"):
-        connect(parse_url(url, "ann", "wrong"))
+@pytest.mark.releases
+@pytest.mark.parametrize("plugin", ["caching_sha2_password", "sha256_password"])
+def test_sha2_logins(release_server, plugin):
+    server = release_server("mysql-9")
+    for mode in ("DISABLED", "REQUIRED"):
+        user, url = f"{plugin}_{mode}", server.url(sslMode=mode)
+        with server.connect() as admin:
+            admin.run(f"CREATE USER {user} IDENTIFIED WITH {plugin} BY '{PASSWORD}'")
+        for _ in ("before", "after the server has cached it"):
+            with pytest.raises(ConnectError, match="Access denied"):
+                connect(parse_url(url, user, "wrong"))
+            assert bool(cipher(connect(parse_url(url, user, PASSWORD)))) == (mode == "REQUIRED")
 
 
-def test_a_password_is_not_sent_in_clear_text_without_tls():
-    def serve(peer):
-        greet(peer, None)
-        peer.send(b"\xfemysql_clear_password\0")
-
-    with mock_server(serve) as url, pytest.raises(ConnectError, match="clear text"):
-        connect(parse_url(url, "ann", PASSWORD))
-
-
-def test_the_ed25519_extra_is_named_when_it_is_missing(monkeypatch):
-    def serve(peer):
-        greet(peer, None)
-        peer.send(b"\xfeclient_ed25519\0" + bytes(32))
-
-    monkeypatch.setitem(sys.modules, "nacl", None)
-    monkeypatch.setattr("pymysql._auth._nacl_bindings", False)
-    with mock_server(serve) as url, pytest.raises(ConnectError, match=r"fastdatax\[ed25519\]"):
-        connect(parse_url(url, "ann", PASSWORD))
-
-
-def test_cryptography_is_imported_only_by_the_login_that_needs_it():
+@pytest.mark.releases
+def test_cryptography_is_imported_only_by_the_login_that_needs_it(release_server):
     script = """
 import sys
 from fastdatax.connectors.mysql.connection import connect
@@ -110,9 +99,24 @@ print("cryptography" in sys.modules)
 connect(parse_url(sys.argv[1], "ann", sys.argv[2])).close()
 print("cryptography" in sys.modules)
 """
-    with mock_server(sha2_login(PASSWORD, "uncached")) as url:
-        output = subprocess.check_output([sys.executable, "-c", script, url, PASSWORD], text=True)
-    assert output.split() == ["False", "True"]
+    server = release_server("mysql-9")
+    with server.connect() as admin:
+        admin.run(f"CREATE USER ann IDENTIFIED BY '{PASSWORD}'")
+    command = [sys.executable, "-c", script, server.url(sslMode="DISABLED"), PASSWORD]
+    assert subprocess.check_output(command, text=True).split() == ["False", "True"]
+
+
+def test_a_password_is_not_sent_in_clear_text_without_tls(mariadb_logins):
+    with pytest.raises(ConnectError, match="clear text"):
+        connect(parse_url(mariadb_logins.url(), "pamela", PASSWORD))
+
+
+def test_ed25519_logins(mariadb_logins, monkeypatch):
+    connect(parse_url(mariadb_logins.url(), "edward", PASSWORD)).close()
+    monkeypatch.setitem(sys.modules, "nacl", None)
+    monkeypatch.setattr("pymysql._auth._nacl_bindings", False)
+    with pytest.raises(ConnectError, match=r"fastdatax\[ed25519\]"):
+        connect(parse_url(mariadb_logins.url(), "edward", PASSWORD))
 
 
 def test_the_next_host_serves_when_the_first_is_down(mysql_server):
@@ -130,11 +134,14 @@ def test_a_silent_server_is_given_up_on():
 
 @pytest.mark.parametrize("greeting", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n", b"\1\0\0\0\x0a"])
 def test_a_peer_that_is_not_mysql_is_named(greeting):
-    with (
-        mock_server(lambda peer: peer.connection.sendall(greeting)) as url,
-        pytest.raises(ConnectError, match="did not complete a MySQL login"),
-    ):
-        connect(parse_url(url, "ann"))
+    def greet():
+        with listener.accept()[0] as peer:
+            peer.sendall(greeting)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=greet, daemon=True).start()
+        with pytest.raises(ConnectError, match="did not complete a MySQL login"):
+            connect(parse_url(f"jdbc:mysql://127.0.0.1:{listener.getsockname()[1]}/", "ann"))
 
 
 def test_connect_timeout_does_not_limit_queries(mysql_server):

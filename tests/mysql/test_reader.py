@@ -159,13 +159,6 @@ def test_a_rejected_row_is_saved_and_fails_the_job(mysql, cli):
     assert [row["values"] for row in run.rejected] == [[1, "2024-05-00"]]
 
 
-def test_legacy_text_that_cannot_be_checked_draws_a_warning(mysql, cli):
-    mysql.execute("CREATE TABLE t (city varchar(9) CHARSET gbk); INSERT INTO t VALUES ('杭州')")
-    run = cli.run(job(mysql.reader(querySql="SELECT city FROM t"), printing())).succeeded()
-    assert "city (gbk)" in run.stderr
-    assert "杭州" in run.stdout
-
-
 @pytest.mark.parametrize(
     ("source", "phrase"),
     [

@@ -12,8 +12,8 @@ DAY = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2})-[0-9]{2}-[0-9]{2}"
 MOMENT = DAY + r"[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"
 GRAMMARS = {
     Spelling.INTEGER: INTEGER,
-    Spelling.DECIMAL: rf"{INTEGER}|{WHOLE}\.[0-9]+|-[1-9][0-9]*\.[0-9]+|-0\.0*[1-9][0-9]*",
-    Spelling.FLOAT: rf"{INTEGER}|-?{WHOLE}\.[0-9]+|-?[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{{1,3}}",
+    Spelling.DECIMAL: rf"{INTEGER}|{WHOLE}?\.[0-9]+|-[1-9][0-9]*\.[0-9]+|-0?\.0*[1-9][0-9]*",
+    Spelling.FLOAT: rf"{INTEGER}|-?{WHOLE}?\.[0-9]+|-?[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{{1,3}}",
     Spelling.BOOL: "[tT]rue|TRUE|[fF]alse|FALSE",
     Spelling.DATE: DAY,
     Spelling.DATETIME: MOMENT,
@@ -64,5 +64,6 @@ def test_a_text_fits_just_if_the_grammar_has_it(spelling):
 
 
 def test_numbers_are_measured_and_the_first_odd_row_is_named():
-    assert measure(pa.array(["-12", None, "0.125", "7"]), Spelling.DECIMAL) == (None, 3, 3)
+    assert measure(pa.array(["-12", None, "0.125"]), Spelling.DECIMAL) == (None, 3, 3, (0b1001, 0, False))
+    assert measure(pa.array(["1.500", ".5"]), Spelling.DECIMAL) == (None, 1, 3, (0b1010, 0b110, True))
     assert measure(pa.array(["1", None, "01", "x"]), Spelling.INTEGER)[0] == 2

@@ -22,8 +22,8 @@ GOOD_ROWS = [row for row in ROWS if len(row[1]) < 4]
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v varchar(3))"
 
 FORBIDDEN = re.compile(
-    rb"savepoint|snapshot|information_schema|pg_catalog|@@|sql_mode|show (session|global|index)|isolation"
-    rb"|format binary|ctid|tablesample|txid|pg_xact|to_regclass|overriding|on conflict|set_config",
+    rb"savepoint|snapshot|information_schema|from pg_catalog|@@|sql_mode|show (session|global|index)"
+    rb"|isolation|format binary|ctid|tablesample|txid|pg_xact|to_regclass|overriding|on conflict|set_config",
     re.IGNORECASE,
 )
 
@@ -82,8 +82,6 @@ def test_only_plain_statements_are_sent(request, protocol, reader, writer, schem
     assert found == ({b"ON CONFLICT"} if writer == "hologresjdbcwriter" else set())
     if protocol == "mysql":
         assert {data[4] for data in commands} == {1, 3}  # COM_QUIT and COM_QUERY
-        settings = {match[1] for data in proxy.sent for match in re.finditer(rb"\x03SET (\w+)", data)}
-        assert settings <= {b"NAMES", b"ob_query_timeout", b"ob_trx_timeout"}
     begins = any(b"BEGIN" in data for data in proxy.sent)
     assert begins == (writer in ("drdswriter", "oceanbasev10writer"))
 

@@ -45,7 +45,10 @@ def test_report_of_a_finished_job():
         "bytes": 5_000_000,
         "transformer_passed": 0,
         "transformer_dirty": 0,
-        "earlier_runs": {"records_read": 0, "records_written": 0, "records_dirty": 0, "records_filtered": 0},
+        "records_skipped": 0,
+        "earlier_runs": {
+            f"records_{name}": 0 for name in ("read", "written", "dirty", "filtered", "skipped")
+        },
         "entries": [],
         "seconds": 2.0,
         "channels": 1,

@@ -28,6 +28,7 @@ class Side:
     """A subclass defines `execute`, `rows`, `tables`, `keys`, `text`, `reader`, `writer` and `location`."""
 
     proxy = server = None
+    integer = "INTEGER"  # in a CAST
 
     def create(self, key="none", table="t"):
         self.execute(f"CREATE TABLE {table} ({KEYS[key]})")
@@ -35,7 +36,7 @@ class Side:
     def fill(self, count, key="integer", table="t"):
         self.create(key, table)
         number = "(n - n % 2) / 2" if key == "none" else "n"
-        ids = f"(SELECT CAST({number} AS INTEGER) AS id FROM {numbers(count)}) ids"
+        ids = f"(SELECT CAST({number} AS {self.integer}) AS id FROM {numbers(count)}) ids"
         self.execute(f"INSERT INTO {table} SELECT id, {self.text} FROM {ids}")
 
     def content(self, table="t"):
@@ -62,6 +63,7 @@ class ServerSide(Side):
     def __init__(self, database, proxy):
         self.database, self.proxy, self.server = database, proxy, database.server
         self._is_mysql = self.server.scheme == "mysql"
+        self.integer = "SIGNED" if self._is_mysql else "INTEGER"
         options = {"sslMode": "DISABLED"} if self._is_mysql else {"sslmode": "disable"}
         self.url = replace(self.server, host="127.0.0.1", port=proxy.port).url(database.name, **options)
 

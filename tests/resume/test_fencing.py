@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 import psutil
 import pytest
 
+from fastdatax.connectors.progress import OWNER_ITEMS
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.migrate.journals import open_journal
 from tests.faults.proxy import Action, Step
@@ -113,7 +114,7 @@ def test_a_new_attempt_of_one_journal_bars_the_pen_of_the_last(side, kind, tmp_p
         journal.begin()
         target.execute(old.insert("old", "''"))
         target.execute(journal.home.pen.insert("new", "''"))
-        assert journal.home.read().keys() == {"run", "owner", "note kept", "new"}
+        assert journal.home.read().keys() == {"run", *OWNER_ITEMS, "note kept", "new"}
         assert (journal.attempt, journal.recall("note kept", list)) == (2, [1])
         journal.finish()
     assert not target.has_progress()

@@ -1,4 +1,4 @@
-"""format_1 holds a job, and the target that its killed run left. Later releases must resume it."""
+"""format_1 holds a job, and each format_N a target that its killed run left. Later releases resume them."""
 
 from pathlib import Path
 
@@ -6,27 +6,29 @@ import pytest
 
 from tests.resume.sides import SqliteSide, expected
 
-SAMPLE = Path(__file__).with_name("format_1")
+JOB = Path(__file__).with_name("format_1") / "job.json"
 TABLES = {"finished": (1, "integer"), "keyed": (20, "integer"), "keyless": (20, "none")}
 
 
-@pytest.fixture
-def target(tmp_path, monkeypatch):
+@pytest.fixture(params=["format_1", "format_2"])
+def target(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source, target = SqliteSide(tmp_path / "source.db"), SqliteSide(tmp_path / "target.db")
     for table, (rows, key) in TABLES.items():
         source.fill(rows, key, table)
-    target.execute((SAMPLE / "target.sql").read_text())
+    target.execute((Path(__file__).with_name(request.param) / "target.sql").read_text())
     return target
 
 
 def resume(cli):
-    return cli.run((SAMPLE / "job.json").read_text(), "--resume")
+    return cli.run(JOB.read_text(), "--resume")
 
 
 def test_the_sample_resumes(cli, target):
     written = sum(map(target.count, TABLES))
-    assert resume(cli).succeeded().report["earlier_runs"]["records_written"] == written > 0
+    run = resume(cli).succeeded()
+    assert run.report["earlier_runs"]["records_written"] == written > 0
+    assert "Looking for" not in run.stderr  # the stored counts and checksums still add up
     for table, shape in TABLES.items():
         assert target.content(table) == expected(*shape)
     assert not target.has_progress()
@@ -34,7 +36,7 @@ def test_the_sample_resumes(cli, target):
 
 @pytest.mark.parametrize(
     ("item", "detail", "message"),
-    [("run", '{"version":2}', "format 2, and this release knows 1"), ("plan 1", "[", "is damaged")],
+    [("run", '{"version":3}', "format 3, and this release knows 2"), ("plan 1", "[", "is damaged")],
 )
 def test_a_record_that_cannot_be_understood_is_refused(cli, target, item, detail, message):
     target.execute(f"UPDATE fastdatax_progress SET detail = '{detail}' WHERE item = '{item}'")

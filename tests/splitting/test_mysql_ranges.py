@@ -37,10 +37,6 @@ KINDS = {
     "time(6)": lambda rng: f"{rng.randint(-838, 838)}:{rng.randrange(59)}:00.{rng.randrange(10**6)}",
     "varbinary(8)": lambda rng: bytes(rng.choices(b"\0 '\\a\xff", k=rng.randint(2, 8))),
     "binary(8)": lambda rng: rng.randbytes(rng.randint(1, 8)),
-    "uuid": lambda rng: f"{rng.getrandbits(48):012x}1{rng.getrandbits(12):03x}8{rng.getrandbits(60):015x}",
-    "inet6": lambda rng: f"{rng.getrandbits(16):x}::1",
-    "varchar(8) COLLATE utf8mb4_nopad_bin": text(AWKWARD),
-    "varchar(8) COLLATE utf8mb4_uca1400_as_cs": text(AWKWARD),
     "varchar(8) COLLATE utf8mb4_general_ci": text(AWKWARD + "😀中"),
     "varchar(8) COLLATE utf8mb4_bin": text(AWKWARD + "😀中"),
     "char(8) COLLATE utf8mb4_unicode_520_ci": text(AWKWARD + "😀中"),
@@ -48,6 +44,17 @@ KINDS = {
     "varchar(8) COLLATE latin1_german2_ci": text(AWKWARD + "äöü"),
     "varchar(8) COLLATE gbk_chinese_ci": text("啊中文做京北a\\"),
     "varchar(8) COLLATE utf16_general_ci": text(AWKWARD),
+}
+MARIADB_KINDS = {
+    "uuid": lambda rng: f"{rng.getrandbits(48):012x}1{rng.getrandbits(12):03x}8{rng.getrandbits(60):015x}",
+    "inet6": lambda rng: f"{rng.getrandbits(16):x}::1",
+    "varchar(8) COLLATE utf8mb4_nopad_bin": text(AWKWARD),
+    "varchar(8) COLLATE utf8mb4_uca1400_as_cs": text(AWKWARD),
+}
+MYSQL_KINDS = {
+    "varchar(8) COLLATE utf8mb4_0900_ai_ci": text(AWKWARD + "😀中"),
+    "char(8) COLLATE utf8mb4_0900_ai_ci": text(AWKWARD + "😀中"),
+    "char(8) COLLATE utf8mb4_0900_bin": text(AWKWARD + "😀中"),
 }
 
 
@@ -69,10 +76,17 @@ def sizes_of(mysql, table="t", whole="SELECT n FROM t", **parameter):
     return range_sizes(mysql, plan_of(reader), whole)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_ranges_partition_every_kind_of_key(mysql, search, kind):
-    rng = random.Random(kind)
-    fill(mysql, f"k {kind} NULL, KEY (k)", [(KINDS[kind](rng) if n % 20 else None,) for n in range(ROWS)])
+@pytest.mark.parametrize(
+    ("server", "kind"),
+    [
+        *(("mysql", kind) for kind in KINDS),
+        *(("mariadb", kind) for kind in MARIADB_KINDS),
+        *(pytest.param("mysql-9", kind, marks=pytest.mark.releases) for kind in MYSQL_KINDS),
+    ],
+)
+def test_ranges_partition_every_kind_of_key(new_database, server, search, kind):
+    mysql, rng, value = new_database(server), random.Random(kind), (KINDS | MARIADB_KINDS | MYSQL_KINDS)[kind]
+    fill(mysql, f"k {kind} NULL, KEY (k)", [(value(rng) if n % 20 else None,) for n in range(ROWS)])
     mode = "SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES,TRADITIONAL'"
     mysql.execute(mode)
     sizes = sizes_of(mysql, session=[mode])
@@ -103,10 +117,14 @@ def test_a_key_ends_before_an_enum(mysql, search):
 
 
 @pytest.mark.parametrize(
-    "columns",
-    ["k int", "k enum('1'), KEY (k)", "k text, KEY (k(2))", "k char(4) COLLATE utf8mb4_nopad_bin, KEY (k)"],
+    ("server", "columns"),
+    [
+        *(("mysql", columns) for columns in ("k int", "k enum('1'), KEY (k)", "k text, KEY (k(2))")),
+        ("mariadb", "k char(4) COLLATE utf8mb4_nopad_bin, KEY (k)"),
+    ],
 )
-def test_a_table_with_no_usable_index_is_read_once(mysql, columns):
+def test_a_table_with_no_usable_index_is_read_once(new_database, server, columns):
+    mysql = new_database(server)
     fill(mysql, columns, [(1,)] * 100)
     plan = plan_of(mysql.reader("t", splitPk="k"))
     assert (len(plan.slices), plan.consistent) == (1, True)

@@ -10,7 +10,7 @@ import pytest
 from fastdatax.connectors.contract import Intake
 from tests.conformance.harness import FakeTaskContext, make_job, make_task
 from tests.jobs import discard, job
-from tests.mysql.server import TEST_OPTIONS, throwaway_server
+from tests.mysql.server import TEST_OPTIONS, server_program, throwaway_server
 from tests.splitting.bank import assert_whole, copy_job, open_accounts, transfers
 from tests.splitting.plans import plan_of
 
@@ -22,7 +22,7 @@ RANGES = 15
 @pytest.fixture(scope="module")
 def logging_server():
     options = ("--log-bin=log", "--server-id=1")
-    with throwaway_server(*TEST_OPTIONS, *options, tls=False) as server:
+    with throwaway_server(*TEST_OPTIONS, *options, tls=False, program=server_program("mariadbd")) as server:
         yield server
 
 

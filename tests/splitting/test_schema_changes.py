@@ -9,7 +9,7 @@ import pytest
 from fastdatax.connectors.contract import Intake
 from fastdatax.errors import ReadError
 from tests.conformance.harness import FakeTaskContext, make_job, make_task
-from tests.mysql.server import TEST_OPTIONS, throwaway_server
+from tests.mysql.server import TEST_OPTIONS, server_program, throwaway_server
 
 ROWS = 2000
 NUMBERS = f"SELECT generate_series(1, {ROWS})"
@@ -40,9 +40,13 @@ def on_snapshot(database, table, consistency="snapshot", target="", split_key="i
         yield lambda: sum(batch.num_rows for piece in plan.slices for batch in task.read(piece.work))
 
 
-@pytest.mark.parametrize(("consistency", "options"), [("snapshot", ["--log-bin=log"]), ("lock", [])])
-def test_a_mysql_table_cannot_be_swapped_before_its_first_range(consistency, options):
-    starting = throwaway_server(*TEST_OPTIONS, "--server-id=1", *options, tls=False)
+@pytest.mark.parametrize(
+    ("consistency", "name", "options"), [("snapshot", "mariadbd", ["--log-bin=log"]), ("lock", "", [])]
+)
+def test_a_mysql_table_cannot_be_swapped_before_its_first_range(consistency, name, options):
+    starting = throwaway_server(
+        *TEST_OPTIONS, "--server-id=1", *options, tls=False, program=server_program(name)
+    )
     with starting as server, server.database() as database:
         database.execute(
             f"CREATE TABLE t (id int PRIMARY KEY) SELECT seq AS id FROM seq_1_to_{ROWS};"

@@ -13,7 +13,7 @@ from fastdatax.engine.convoy import convoys
 from fastdatax.errors import ReadError
 from tests.conformance.harness import FakeTaskContext, make_task
 from tests.jobs import connector, discard, together
-from tests.mysql.server import TEST_OPTIONS, throwaway_server
+from tests.mysql.server import TEST_OPTIONS, server_program, throwaway_server
 from tests.splitting.test_schema_changes import OneReader
 
 BANKS = [f"bank{number}" for number in range(5)]
@@ -85,7 +85,8 @@ def test_mysql_readers_share_a_snapshot_under_the_lock(cli, mysql):
 
 
 def test_the_binary_log_proves_one_moment(cli):
-    starting = throwaway_server(*TEST_OPTIONS, "--log-bin=log", "--server-id=1", tls=False)
+    options = ("--log-bin=log", "--server-id=1")
+    starting = throwaway_server(*TEST_OPTIONS, *options, tls=False, program=server_program("mariadbd"))
     with starting as server, server.database() as database:
         assert "cannot share" not in copy_banks_of(cli, database).stderr
 
@@ -216,7 +217,8 @@ def test_a_table_past_the_room_for_locks_must_not_change(postgresql, monkeypatch
             count(1)
 
 
-def test_many_tables_cost_a_few_logins_and_inherit_no_setting(cli, mysql):
+def test_many_tables_cost_a_few_logins_and_inherit_no_setting(cli, mariadb):
+    mysql = mariadb  # only there can a default show the session's zone
     tables = range(20)
     for number in tables:
         moment = "timestamp" if number % 2 else "datetime"

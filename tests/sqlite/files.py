@@ -14,12 +14,15 @@ class Database:
     def __init__(self, path, script=""):
         self.path = path
         self.url = f"jdbc:sqlite:{path}"
+        self.location = f"sqlite:///{path}"
         if script:
             self.run(script)
 
     def run(self, script):
         with closing(sqlite3.connect(self.path)) as connection:
             connection.executescript(script)
+
+    execute = run  # as a server's test database calls it
 
     def insert(self, table, rows):
         with closing(sqlite3.connect(self.path)) as connection, connection:

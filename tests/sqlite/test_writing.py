@@ -58,7 +58,7 @@ def intake(parameter, source=None, messages=None):
         (Kind.NUMBER, "1e999", "REAL", REJECTED),
         (Kind.NUMBER, "1e-999999999999", "REAL", REJECTED),
         (Kind.NUMBER, "NaN", "REAL", REJECTED),
-        (Kind.NUMBER, "1" * 30, "", "1" * 30),
+        (Kind.NUMBER, "1" * 30, "", REJECTED),
         (Kind.TEXT, "1.50", "REAL", 1.5),
         (Kind.TEXT, "007", "INTEGER", REJECTED),
         (Kind.TEXT, "+8613800000000", "NUMERIC", REJECTED),
@@ -80,7 +80,7 @@ def intake(parameter, source=None, messages=None):
 )
 def test_a_value_arrives_exactly_or_is_rejected(database, kind, value, declared, stored):
     database.run(f"CREATE TABLE t (c {declared})")
-    context = write_rows(database.table(), [(value,), (None,)], [Column("c", kind, 38, 10)])
+    context = write_rows(database.table(replica=True), [(value,), (None,)], [Column("c", kind, 38, 10)])
     expected = [(None,)] if stored is REJECTED else [(stored,), (None,)]
     assert repr(database.rows()) == repr(expected)
     assert (context.written, len(context.rejected)) == (len(expected), 2 - len(expected))
@@ -91,7 +91,7 @@ def test_no_text_is_stored_as_another_number(database, declared):
     rng = random.Random(4)
     texts = ["".join(rng.choices("0123456789" * 3 + "..e-+ x", k=rng.randint(1, 22))) for _ in range(3000)]
     database.run(f"CREATE TABLE t (a INTEGER PRIMARY KEY, b {declared})")
-    context = write_rows(database.table(), list(enumerate(texts)))
+    context = write_rows(database.table(replica=True), list(enumerate(texts)))
     assert context.written > 1500
     for row, stored in database.rows():
         if isinstance(stored, str) or declared == "STRING":

@@ -1,7 +1,6 @@
 """The caller's end of `write`: describes its data, and brings it into the types in which columns travel."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,19 +10,22 @@ from msgspec import structs
 from pyarrow import types
 
 from fastdatax.api.arrow.cutting import FAR_PIECE_BYTES, PIECE_BYTES, pieces, slices
+from fastdatax.api.arrow.frames import exported, holds_row_numbers, is_from_duckdb, is_in_memory, unwritable
 from fastdatax.api.arrow.joining import joined
-from fastdatax.connectors.arrow_types import arrow_schema
-from fastdatax.connectors.columns import Column
+from fastdatax.connectors.arrow_types import arrow_schema, arrow_type
+from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.conversion.rows import Faults
 from fastdatax.connectors.files.columnar.field_types import to_column
 from fastdatax.connectors.files.columnar.field_values import plain_values
 from fastdatax.connectors.files.columnar.part_reader import Habits
+from fastdatax.connectors.kernels import call, cast
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.tables import TableColumn
 
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 # Their storage alone would say something else.
-_ENCODED_EXTENSIONS = ("pandas.period",)
+_ENCODED_EXTENSIONS = r"pandas\.|arrow\.(opaque|parquet\.variant|\w+_tensor)"
+_FLOAT_DIGITS = 15  # that every double keeps
+_DUCKDB_INFINITY = 2**63 - 1
 
 
 class Data:
@@ -34,18 +36,36 @@ class Data:
                 "Give an Arrow table or reader, a pandas or polars DataFrame, or a DuckDB relation.",
             )
         try:
-            data = _with_named_index(data)
+            data = exported(data)
             is_reader = isinstance(data, pa.RecordBatchReader)
             self._reader = data if is_reader else pa.RecordBatchReader.from_stream(data)
+        except ConfigError:
+            raise
         except Exception as fault:
             raise ConfigError(f"`data` does not give an Arrow table: {fault}") from fault
+        self._source = data
         self.row_count = data.num_rows if isinstance(data, pa.Table | pa.RecordBatch) else None
         fields = list(self._reader.schema)
         if repeated := [name for name, count in Counter(each.name for each in fields).items() if count > 1]:
             raise ConfigError(f"`data` has several columns named {repeated[0]!r}", "Rename them.")
-        self.columns = tuple(_described(each) for each in fields if not _holds_row_numbers(each))
+        self.columns = tuple(_described(each) for each in fields if not holds_row_numbers(each))
         if not self.columns:
             raise ConfigError("`data` has no columns")
+
+    def with_short_decimals_marked(self) -> list[TableColumn]:
+        """The columns, with FLOAT64 as another form of each wide decimal whose values a double keeps.
+
+        A target that has no decimals can then store it as a number.
+        """
+        wide = [each.column for each in self.columns if each.column.precision > _FLOAT_DIGITS]
+        table = pa.table(self._source) if wide and is_in_memory(self._source) else None
+        short = {column.name for column in wide if table and _is_short(table[column.name], column)}
+        return [
+            structs.replace(each, column=structs.replace(each.column, other_kinds=(Kind.FLOAT64,)))
+            if each.name in short
+            else each
+            for each in self.columns
+        ]
 
     def batches(self, columns: Sequence[Column], is_far: bool = False) -> Iterator[pa.RecordBatch]:
         """Of these columns, and each small enough for a slot of the ring unless it is a single row."""
@@ -65,12 +85,25 @@ class Data:
                 yield pa.RecordBatch.from_arrays(plain, schema=schema)
 
     def _given_batches(self) -> Iterator[pa.RecordBatch]:
+        schema, rows = self._reader.schema, 0
+        while (batch := self._next_batch()) is not None:
+            if not batch.schema.equals(schema):  # pyarrow does not check what a Python iterator gives
+                _refuse_other_types(schema, batch.schema, rows)
+            if is_from_duckdb(self._source):
+                _refuse_infinity(batch)
+            rows += batch.num_rows
+            yield batch
+
+    def _next_batch(self) -> pa.RecordBatch | None:
         try:
-            # `yield from` would close the caller's reader along with this generator.
-            while (batch := next(self._reader, None)) is not None:
-                yield batch
+            return next(self._reader, None)
         except Exception as fault:
             raise ReadError(f"`data` failed to give its rows: {type(fault).__name__}: {fault}") from fault
+
+
+def _is_short(values: Any, column: Column) -> bool:
+    ends = call("min_max", cast(values, arrow_type(column))).as_py().values()
+    return all(end.adjusted() + column.scale < _FLOAT_DIGITS for end in ends if end)
 
 
 def _is_sound(batch: pa.RecordBatch) -> bool:
@@ -82,40 +115,48 @@ def _is_sound(batch: pa.RecordBatch) -> bool:
     return True
 
 
-def _with_named_index(data: Any) -> Any:
-    """pandas would export a named index that counts evenly as metadata alone."""
-    pandas = sys.modules.get("pandas")
-    if not (pandas and isinstance(data, pandas.DataFrame)):
-        return data
-    is_named = any(name is not None for name in data.index.names)
-    return pa.Table.from_pandas(data, preserve_index=is_named or None)
-
-
-def _holds_row_numbers(field: "pa.Field[Any]") -> bool:
-    if not _UNNAMED_INDEX.fullmatch(field.name):
-        return False
-    if not types.is_integer(field.type):
-        raise ConfigError(
-            f"`data` has a pandas index of {field.type} with no name",
-            "Name it with rename_axis(…), or drop it with reset_index(drop=True).",
-        )
-    return True
-
-
 def _described(field: "pa.Field[Any]") -> TableColumn:
+    _refuse_foreign_types(field, field.name)
+    column = structs.replace(to_column(field, Habits()), other_kinds=())
+    return TableColumn(column=column, nullable=field.nullable)
+
+
+def _refuse_foreign_types(field: "pa.Field[Any]", column: str) -> None:
+    """Refuses a type that no column holds, at any depth."""
     own = field.type
     extension = (
         getattr(own, "extension_name", "")
         or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
     )
     is_foreign = types.is_interval(own) or types.is_union(own) or types.is_run_end_encoded(own)
-    if is_foreign or extension in _ENCODED_EXTENSIONS or (types.is_decimal(own) and own.scale < 0):
-        raise ConfigError(
-            f"Column {field.name} of `data` is {extension or own}, which cannot be written",
-            "Cast it to a plainer type, such as a string.",
-        )
-    column = structs.replace(to_column(field, Habits()), other_kinds=())
-    return TableColumn(column=column, nullable=field.nullable)
+    if is_foreign or re.match(_ENCODED_EXTENSIONS, extension) or (types.is_decimal(own) and own.scale < 0):
+        raise unwritable(column, extension or str(own))
+    if isinstance(own, pa.BaseExtensionType):
+        inner = [pa.field("", own.storage_type)]
+    elif types.is_dictionary(own):
+        inner = [pa.field("", own.value_type)]
+    else:
+        inner = [own.field(at) for at in range(own.num_fields)]
+    for each in inner:
+        _refuse_foreign_types(each, column)
+
+
+def _refuse_other_types(given: pa.Schema, found: pa.Schema, rows_before: int) -> None:
+    """Refuses a batch whose columns are not those that its stream announced."""
+    announced, types_now = (dict(zip(each.names, each.types, strict=True)) for each in (given, found))
+    for name in announced | types_now:
+        if (before := announced.get(name, "absent")) != (now := types_now.get(name, "absent")):
+            raise ReadError(
+                f"Column {name} is {before} in its schema, but {now} from row {rows_before + 1:,} on",
+                "Cast every batch to the schema of the stream.",
+            )
+
+
+def _refuse_infinity(batch: pa.RecordBatch) -> None:
+    """DuckDB exports an infinite timestamp as the last one that there is, which a target could store."""
+    for name, values in zip(batch.schema.names, batch.columns, strict=True):
+        if types.is_timestamp(values.type) and call("max", values).value == _DUCKDB_INFINITY:
+            raise ReadError(f"Column {name} of `data` holds an infinite time", "Cast it to text in DuckDB.")
 
 
 def _plain(values: Any, column: Column, rows_before: int) -> Any:

@@ -9,17 +9,20 @@ import os
 import threading
 import time
 import weakref
+from typing import Any
 
 import pyarrow as pa
 
 from fastdatax.api.call import Call
 from fastdatax.api.results import Result
+from fastdatax.connectors.kernels import call as kernel
 from fastdatax.errors import ConfigError, InterruptError
 from fastdatax.native.ring import Ring
 
 _PREFIX_BYTES = 8  # of an IPC message: a marker, and the length of its metadata. Alone, it ends a stream.
 _NOTHING = pa.py_buffer(b"")
 _LEAVING_SECONDS = 0.2
+_EXACT_IN_A_FLOAT = 2**53
 
 _read_on_threads: "weakref.WeakSet[_RingFile]" = weakref.WeakSet()
 
@@ -111,5 +114,22 @@ class Reader(pa.ipc.RecordBatchStreamReader):
         with self._turn:
             return super().read_all()
 
+    def read_pandas(self, **options: Any) -> Any:
+        """Reads a pandas frame. Integers with nulls become floats, unless that would round them."""
+        table = self.read_all()
+        rounded = {values.type for values in table.columns if _rounds_as_floats(values)}
+        if rounded and "types_mapper" not in options:
+            import pandas
+
+            nullable = {pa.int64(): pandas.Int64Dtype(), pa.uint64(): pandas.UInt64Dtype()}
+            options["types_mapper"] = {own: nullable[own] for own in rounded}.get
+        return table.to_pandas(**options)
+
     def close(self) -> None:
         self._file.close()
+
+
+def _rounds_as_floats(values: Any) -> bool:
+    if values.type not in (pa.int64(), pa.uint64()) or not values.null_count:
+        return False
+    return any(abs(end or 0) > _EXACT_IN_A_FLOAT for end in kernel("min_max", values).as_py().values())

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults
-from fastdatax.connectors.kernels import call, python_value
+from fastdatax.connectors.kernels import call, python_values
 
 Reject = Callable[[Sequence[object], str], None]
 
@@ -29,15 +29,8 @@ def without_faults(arrays: list[Any], faults: Faults, originals: Sequence[Any], 
         return arrays
     rows = sorted(faults)
     places = pa.array(rows, pa.int64())
-    columns = [_python_values(call("take", values, places)) for values in originals]
+    columns = [python_values(call("take", values, places)) for values in originals]
     for row, *values in zip(rows, *columns, strict=True):
         reject(values, faults[row])
     kept = pa.array([row not in faults for row in range(len(arrays[0]))])
     return [call("filter", values, kept) for values in arrays]
-
-
-def _python_values(values: Any) -> Any:
-    try:
-        return values.to_pylist()
-    except (OverflowError, ValueError):  # Python has no year 0
-        return [python_value(values, row) for row in range(len(values))]

@@ -23,7 +23,7 @@ _ISO_FIELDS = (("", "y"), ("-", "M"), ("-", "d"), (" ", "H"), (":", "m"), (":", 
 def numbers(texts: Any, target: Any) -> Any:
     """Into a boolean, an integer, a float or a decimal."""
     if pa.types.is_integer(target):
-        return None if _holds(texts, b"xX") else _cast(texts, target)  # hexadecimal
+        return None if holds(texts, b"xX") else _cast(texts, target)  # hexadecimal
     if pa.types.is_floating(target):
         return _floats(texts, target)
     if pa.types.is_decimal(target):
@@ -35,7 +35,7 @@ def numbers(texts: Any, target: Any) -> Any:
 
 def is_short(texts: Any, most_bytes: int) -> bool:
     """Whether each number is that short, and has no exponent."""
-    return (call("max", call("binary_length", texts)).as_py() or 0) <= most_bytes and not _holds(texts, b"eE")
+    return (call("max", call("binary_length", texts)).as_py() or 0) <= most_bytes and not holds(texts, b"eE")
 
 
 def iso_clocks(texts: Any) -> Any:
@@ -78,7 +78,7 @@ def _cast(texts: Any, target: Any) -> Any:
         return None
 
 
-def _holds(texts: Any, letters: bytes) -> bool:
+def holds(texts: Any, letters: bytes) -> bool:
     """Whether one of the letters may be in a value."""
     if not len(texts):
         return False

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import pyarrow as pa
+
 from fastdatax.connectors.arrow_types import arrow_type
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
-from fastdatax.connectors.conversion.rows import Faults, only
-from fastdatax.connectors.conversion.rules import Rule, rule
-from fastdatax.connectors.kernels import call
+from fastdatax.connectors.conversion.rows import Faults, keep, only
+from fastdatax.connectors.conversion.rules import TIMES, Rule, rule
+from fastdatax.connectors.kernels import call, cast
 
 _NUMBER_RULES = (Rule.WHOLE, Rule.NEAREST, Rule.ROUND)
 
@@ -30,10 +32,14 @@ class Converter:
         exact: bool = False,
     ) -> None:
         """`empty_as_null` is for empty text into a number. `takes_flags` marks an integer column that serves
-        as a boolean, and so takes "true". `exact` rejects what a DECIMAL would round.
+        as a boolean, and so takes "true". `exact` rejects the values that `rounded` would find.
         """
-        found = rule(source.kind, target.kind)
+        self._prints_first = source.spells_time
+        kind = Kind.TEXT if source.spells_time else source.kind
+        found = rule(kind, target.kind)
         self._name = f"{target.name} ({target.native_type or target.kind.value})"
+        self._rule, self._exact = found, exact
+        self._parses_times = source.kind is Kind.TEXT and target.kind in TIMES
         into_number = found in _NUMBER_RULES or target.kind is Kind.NUMBER
         self._empty_as_null = empty_as_null and source.kind is Kind.TEXT and into_number
         self.changes_nothing = found is Rule.SAME or (
@@ -45,16 +51,30 @@ class Converter:
                 Steps,
             )  # a job that converts nothing starts sooner
 
-            self._steps = Steps(source.kind, target, formats, takes_flags, exact)
+            self._steps = Steps(kind, target, formats, takes_flags, exact)
 
     def convert(self, values: Any) -> tuple[Any, Faults]:
         """The converted column, and why each row that cannot arrive is NULL in it."""
         if self.changes_nothing:
             return values, {}
+        if self._prints_first:
+            values = cast(values, pa.string())
         if self._empty_as_null:
             values = only(values, call("not_equal", values, ""))
         faults: Faults = {}
         converted = self._steps.apply(values, faults)
+        if self._exact and self._rule is not Rule.ROUND and (mask := self.rounded(values, converted)):
+            converted = keep(converted, call("invert", mask), faults, "it would be rounded")
         return converted, {
             row: f"Column {self._name} cannot hold the value: {why}" for row, why in faults.items()
         }
+
+    def rounded(self, values: Any, converted: Any) -> Any:
+        """A mask of the rows in which `convert` dropped digits, or None if there is none."""
+        if self.changes_nothing or not (self._parses_times or self._rule in (Rule.NEAREST, Rule.ROUND)):
+            return None
+        from fastdatax.connectors.conversion import rounding
+
+        if self._parses_times:
+            return rounding.longer_second_texts(values)
+        return rounding.rounded_numbers(values, converted)

@@ -16,17 +16,23 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion import clean, clocks
 from fastdatax.connectors.conversion.clocks import DAY, SECOND
-from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME, parse_patterns
+from fastdatax.connectors.conversion.formats import (
+    EPOCH_UNITS,
+    ISO_DATE,
+    ISO_DATETIME,
+    ISO_TIME,
+    parse_patterns,
+)
 from fastdatax.connectors.conversion.rows import Faults, either, keep, matches
 from fastdatax.connectors.date_names import HALVES, MONTHS, WEEKDAYS
 from fastdatax.connectors.java_time import DatePattern, earliest_two_digit_year, time_zone
-from fastdatax.connectors.kernels import call, cast
+from fastdatax.connectors.kernels import call, cast, concatenated
 
 # The groups have the names that `DatePattern.regex` gives them.
 _SECONDS = r"(?::(?P<s>\d\d?)(?:\.(?P<S>\d{1,6})(?P<beyond>\d*))?)?"
 _ISO_MOMENT = (
-    r"(?P<y>\d{4})-(?P<M>\d\d?)-(?P<d>\d\d?)"
-    rf"(?:[ T](?P<H>\d\d?):(?P<m>\d\d?){_SECONDS} ?(?P<Z>Z|[+-]\d\d(?::?[0-5]\d){{0,2}})?)?"
+    r"(?P<y>-?\d{4,5})-(?P<M>\d\d?)-(?P<d>\d\d?)"
+    rf"(?:[ T](?P<H>\d\d?):(?P<m>\d\d?){_SECONDS} ?(?P<Z>Z|[+-]\d\d(?::?[0-5]\d){{0,2}})?)?(?P<BC> BC)?"
 )
 # What Arrow's own, much faster, parser is sure to take.
 _PLAIN_MOMENT = (
@@ -36,6 +42,7 @@ _PLAIN_MOMENT = (
 _ISO_DURATION = rf"(?P<minus>-?)(?P<hours>\d{{1,9}}):(?P<m>\d\d?){_SECONDS}"
 _NO_SUCH_TIME = "there is no such date or time"
 _THURSDAY = 3  # the first day of 1970
+_CYCLES = 251  # of 400 years, which reach back past any year of five digits
 
 Fields = dict[str, Any]
 
@@ -45,6 +52,9 @@ def parse_moments(texts: Any, target: Kind, formats: ColumnFormats, faults: Faul
     zone, as_instants = time_zone(formats.time_zone), target is Kind.INSTANT
 
     def moments(fields: Fields, found: Faults) -> Any:
+        if "since" in fields:
+            counts = _since_1970(fields)
+            return counts if as_instants else clocks.wall_clocks(counts, zone, found)
         local = call("add", call("multiply", _days(fields, found), DAY), _time_of_day(fields, found))
         if target is Kind.DATE and "beyond" in fields:
             local = keep(local, matches(fields["beyond"], "^0*$"), found, clocks.HAS_TIME_OF_DAY)
@@ -61,9 +71,7 @@ def parse_moments(texts: Any, target: Kind, formats: ColumnFormats, faults: Faul
     if (local := _clean_clocks(texts, patterns)) is not None:
         return clocks.instants(local, zone, faults) if as_instants else local
     # ISO's expression covers the default patterns, so it takes their place in the order.
-    regexes = [
-        _ISO_MOMENT if each in (ISO_DATE, ISO_DATETIME) else DatePattern(each).regex() for each in patterns
-    ]
+    regexes = [_ISO_MOMENT if each in (ISO_DATE, ISO_DATETIME) else _regex(each) for each in patterns]
 
     def plain(texts: Any, found: Faults) -> Any:
         local = cast(texts, pa.timestamp("us")).view(pa.int64())
@@ -89,10 +97,22 @@ def parse_durations(texts: Any, formats: ColumnFormats, faults: Faults) -> Any:
     return _first_match(texts, [*own, _ISO_DURATION], durations, [formats.time_format], faults)
 
 
+def _regex(pattern: str) -> str:
+    if (digits := EPOCH_UNITS.get(pattern)) is None:
+        return DatePattern(pattern).regex()
+    return rf"(?P<since>-?\d{{1,{18 - digits}}})(?:\.(?P<fraction{digits}>\d{{0,{digits}}})0*)?"
+
+
+def _since_1970(fields: Fields) -> Any:
+    """Microseconds, from a count in the unit that `_regex` has put into the name of its fraction."""
+    digits = next(digits for digits in EPOCH_UNITS.values() if f"fraction{digits}" in fields)
+    return cast(concatenated(fields["since"], _filled(fields[f"fraction{digits}"], digits)), pa.int64())
+
+
 def _clean_clocks(texts: Any, patterns: Sequence[str]) -> Any:
     if patterns[0] in (ISO_DATE, ISO_DATETIME):
         return clean.iso_clocks(texts)
-    layout = DatePattern(patterns[0]).fixed_layout()
+    layout = None if patterns[0] in EPOCH_UNITS else DatePattern(patterns[0]).fixed_layout()
     return clean.fixed_clocks(texts, layout) if layout else None
 
 
@@ -131,6 +151,12 @@ def _days(fields: Fields, faults: Faults) -> Any:
         earliest = earliest_two_digit_year()
         year = call("add", _number(fields["yy"]), earliest - earliest % 100)
         year = call("if_else", call("less", year, earliest), call("add", year, 100), year)
+    if "BC" in fields:
+        is_before = call("not_equal", fields["BC"], "")
+        year = keep(
+            year, call("or", call("invert", is_before), call("greater", year, 0)), faults, _NO_SUCH_TIME
+        )
+        year = call("if_else", is_before, call("subtract", 1, year), year)
     months = call("add", call("multiply", year, 12), month)
     days = call("add", _first_day(months), call("subtract", day, 1))
     in_month = call("and", call("greater", day, 0), call("less", days, _first_day(call("add", months, 1))))
@@ -144,14 +170,14 @@ def _days(fields: Fields, faults: Faults) -> Any:
 
 
 def _first_day(months: Any) -> Any:
-    """Of year * 12 + month. Years start in March here, and 400 early so that no division is negative."""
-    months = call("add", months, 400 * 12 - 3)
+    """Of year * 12 + month. Years start in March here, and so early that no division is negative."""
+    months = call("add", months, _CYCLES * 400 * 12 - 3)
     years = call("divide", months, 12)
     month = call("subtract", months, call("multiply", years, 12))
     days = call("divide", call("add", call("multiply", month, 153), 2), 5)
     for factor, period in ((365, 1), (1, 4), (-1, 100), (1, 400)):
         days = call("add", days, call("multiply", call("divide", years, period), factor))
-    return call("subtract", days, 719468 + 146097)
+    return call("subtract", days, 719468 + _CYCLES * 146097)
 
 
 def _time_of_day(fields: Fields, faults: Faults) -> Any:

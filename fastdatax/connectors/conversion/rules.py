@@ -7,6 +7,7 @@ from msgspec import structs
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.formats import (
+    EPOCH_UNITS,
     encoding_name,
     parse_patterns,
     print_pattern,
@@ -66,7 +67,7 @@ def best_form(source: Column, target: Column, formats: ColumnFormats, *, exact: 
     Raises ConfigError if none of its values could arrive, or if a format that it needs is wrong.
     `exact` is as for `Converter`.
     """
-    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT and source.dialect == "mysql":
+    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT:
         source = source.preferring(Kind.DATETIME)  # a MySQL TIMESTAMP keeps its session's wall clock
     if rule(source.kind, target.kind) is None or changes_meaning(source, target.kind):
         raise refusal(source, target)
@@ -93,6 +94,18 @@ def _literal_form(source: Column, target: Column, exact: bool) -> Column:
     return source.preferring(Kind.NUMBER)
 
 
+def spelling_time(source: Column, target: Column, formats: ColumnFormats) -> Column:
+    """Has a replica read an integer as a time by the patterns that the user named. Refuses it with none."""
+    if not formats.extra_formats:
+        raise ConfigError(
+            f"Source column {source.name} holds integers, and column {target.name} "
+            f"({target.native_type or target.kind.value}) holds times",
+            "Say what the digits mean with --date-format, such as yyyyMMdd or epoch-seconds.",
+        )
+    check_formats(Column(source.name, Kind.TEXT), target.kind, formats)
+    return structs.replace(source, spells_time=True)
+
+
 def changes_meaning(source: Column, target: Kind) -> bool:
     """Whether the rule for the source's kind would take its values for something that they are not."""
     if source.is_bits:
@@ -117,4 +130,5 @@ def check_formats(source: Column, target: Kind, formats: ColumnFormats) -> None:
         DatePattern(print_pattern(source.kind, formats)).strftime()
     if found is Rule.PARSE and target in TIMES:
         for pattern in parse_patterns(target, formats):
-            DatePattern(pattern).regex()
+            if pattern not in EPOCH_UNITS:
+                DatePattern(pattern).regex()

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from fastdatax.connectors.columns import Column
+from fastdatax.connectors import tallies
+from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.files.stores.store import File, Sink, Store
 
@@ -79,6 +80,25 @@ class Layout(Struct, frozen=True):
     delivered: tuple[Column, ...]  # the source's columns, each in the form that the format picked
     stored: tuple[Column, ...]  # as the file holds them
     spare_bytes: int | None = None  # the most that a channel may gather, if a client takes much memory
+
+
+def is_same_form(stored: Column, wanted: Column) -> bool:
+    """Whether values are handed on with no conversion, as `verify` needs them to be."""
+    is_resized = stored.kind is Kind.DECIMAL and (stored.precision, stored.scale) != (
+        wanted.precision,
+        wanted.scale,
+    )
+    return stored.kind is wanted.kind and not is_resized
+
+
+def rounding_tally(column: Column) -> str:
+    """Names the count of the values that are rounded to a file's column."""
+    return tallies.rounded_in("files", column.name)
+
+
+def counting_rounded(form: Column, stored: Column) -> Column:
+    """Asks a reader that parses text straight into the stored type to count what it rounds."""
+    return structs.replace(form, rounding_tally=rounding_tally(stored))
 
 
 class WriteFormat(Protocol):

@@ -11,7 +11,9 @@ from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.conversion.batches import without_faults
 from fastdatax.connectors.conversion.rows import Faults, keep
-from fastdatax.connectors.files.format import Rows
+from fastdatax.connectors.conversion.rules import TIMES
+from fastdatax.connectors.files.counting import tally_rounded
+from fastdatax.connectors.files.format import Rows, rounding_tally
 from fastdatax.connectors.files.jsonl.reader_options import DIALECT
 from fastdatax.connectors.files.partitions import partition_values
 from fastdatax.connectors.files.picking import DOUBLE, LONG, Pick, Picks
@@ -53,6 +55,8 @@ class Picker:
             found: Faults = {}
             kind = self._picks.fields[pick.origin].kind
             arrays.append(_convert(rows.fields[pick.origin], kind, pick, found))
+            if not pick.is_kept:
+                self._count_rounded(rows.fields[pick.origin], arrays[-1], pick.column)
             for row in found.keys() - faults.keys():
                 faults[row] = f"column {pick.column.name} is no {pick.column.native_type}: {found[row]}"
         for row, reason in faults.items():
@@ -61,6 +65,20 @@ class Picker:
             faults[row] = f"{label}, {place}: {reason}{_HEADER_HINT if is_first else ''}"
         arrays = without_faults(arrays, faults, rows.fields, self._context.reject)
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+
+    def _count_rounded(self, values: Any, converted: Any, column: Column) -> None:
+        if column.kind in TIMES and pa.types.is_string(values.type) and _has_long_time(values):
+            from fastdatax.connectors.conversion.rounding import longer_second_texts
+
+            tally_rounded(longer_second_texts(values), converted, rounding_tally(column), self._context)
+        elif column.rounding_tally:
+            from fastdatax.connectors.conversion.rounding import rounded_numbers
+
+            tally_rounded(rounded_numbers(values, converted), converted, column.rounding_tally, self._context)
+
+
+def _has_long_time(texts: Any) -> bool:
+    return (call("max", call("binary_length", texts)).as_py() or 0) > len("2024-01-02 03:04:05.678901")
 
 
 def _row_bytes(values: Sequence[str | None]) -> int:

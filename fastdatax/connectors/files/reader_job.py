@@ -12,7 +12,7 @@ from fastdatax.connectors.files.formats import is_columnar, read_format
 from fastdatax.connectors.files.partitions import partition_names
 from fastdatax.connectors.files.picking import PickOptions, Picks, plan_picks
 from fastdatax.connectors.files.stores.finding import Search, find_files
-from fastdatax.connectors.files.stores.store import File, Location, Store
+from fastdatax.connectors.files.stores.store import Entry, File, Location, Store
 from fastdatax.connectors.needs import Need
 from fastdatax.connectors.option_parts import part
 
@@ -50,7 +50,14 @@ class FileReaderJob(ReaderJob):
     def locate(self, options: Options) -> tuple[Location, Search]: ...
 
     def find(self, store: Store) -> list[File]:
-        return find_files(store, self._search, self._context.warn)
+        skipped: list[Entry] = []
+        files = find_files(store, self._search, self._context.warn, skipped)
+        if skipped:
+            more = f" and {len(skipped) - 1:,} more" * (len(skipped) > 1)
+            self._context.warn(
+                f"Names that begin with _ or a dot are skipped: {store.label(skipped[0].path)}{more}"
+            )
+        return files
 
     @property
     def column_count(self) -> int | None:

@@ -18,6 +18,7 @@ class FileWriterTask(WriterTask):
         self._encoder = settings.format.encoder(settings.layout, settings.file_bytes, context)
         self._series = Series(settings.location, settings.staging)
         self._open: tuple[Sink, OpenFile] | None = None
+        self._rows = 0  # in the open file
 
     def write(self, work: None, batches: Iterator[pa.RecordBatch]) -> None:
         for batch in batches:
@@ -41,6 +42,7 @@ class FileWriterTask(WriterTask):
                 self._end_file()
             _, file = self._open or self._begin_file(chunk)
             file.append(chunk)
+            self._rows += chunk.rows
             self._context.committed(chunk.rows)
             self._context.switch(Activity.ENCODING)
 
@@ -54,5 +56,5 @@ class FileWriterTask(WriterTask):
         self._context.switch(Activity.WRITING)
         sink, file = self._open
         file.finish()
-        sink.close()
-        self._open = None
+        self._series.finish(sink, self._rows)
+        self._open, self._rows = None, 0

@@ -2,13 +2,17 @@
 
 import socket
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
+from fastdatax.connectors.mysql.messages import describe as describe
+from fastdatax.connectors.mysql.messages import error_code as error_code
+from fastdatax.connectors.mysql.server_version import supported_versions, unsupported_version
+from fastdatax.connectors.mysql.session_limits import lift_limits, no_dirty_reads
 from fastdatax.connectors.mysql.url import Address, MysqlUrl, TlsMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError
 
@@ -21,6 +25,9 @@ _UTF8 = (
     "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection = "
     "IF(@@character_set_connection = 'utf8mb4', @@collation_connection, 'utf8mb4_general_ci')"
 )
+# Python offers only elliptic-curve key exchange, which many MySQL 5.7 servers lack. It still comes first.
+_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:HIGH:!aNULL:!PSK:!SRP:!DSS"
+_OP_LEGACY_SERVER_CONNECT = 4  # OpenSSL's, which Python names from 3.12
 _ER_SECURE_TRANSPORT_REQUIRED = 3159
 _LOGIN_REMEDIES = {
     ER.ACCESS_DENIED_ERROR: "Check username and password, and that the account may connect from this host.",
@@ -101,12 +108,22 @@ class Connection(_Driver):  # type: ignore[misc]
         return super()._process_auth(plugin_name, *exchange)
 
 
-def connect(url: MysqlUrl, session: Iterable[str] = (), plain: bool = False) -> Connection:
-    """Logs in at the first address that lets us, then applies `sessionVariables` and `session`.
+def connect(
+    url: MysqlUrl, session: Iterable[str] = (), plain: bool = False, variables: Mapping[str, int] = {}
+) -> Connection:
+    """Logs in at the first address that lets us, lifts limits, and applies `sessionVariables` and `session`.
 
-    A `plain` server may take only constants in SET.
+    A `plain` server may be of any version, and take only constants in SET. `variables` are its own limits.
     """
     connection = _log_in(url)
+    if not plain and (name := unsupported_version(connection.server_version, connection.run)):
+        connection.close()
+        raise ConfigError(
+            f"The server at {connection.address} is {name}, which is too old",
+            f"Use {supported_versions()}, or later.",
+        )
+    is_mariadb = connection.is_mariadb
+    lift_limits(connection.run, is_mariadb, variables if plain else no_dirty_reads(is_mariadb))
     statements = [f"SET {url.session_variables}"] if url.session_variables else []
     statements += [statement for statement in session if statement.strip()]
     for statement in statements:
@@ -123,17 +140,6 @@ def connect(url: MysqlUrl, session: Iterable[str] = (), plain: bool = False) -> 
                 "Correct it in `session`, or in jdbcUrl's sessionVariables.",
             ) from None
     return connection
-
-
-def error_code(error: pymysql.Error) -> int:
-    """The server's or the driver's error number."""
-    return error.args[0] if error.args and isinstance(error.args[0], int) else -1
-
-
-def describe(error: pymysql.Error) -> str:
-    if error_code(error) > 0:
-        return f"{error.args[1]} (error {error.args[0]})"
-    return "the connection is closed" if error_code(error) == 0 else str(error)
 
 
 def ended(connection: Connection, error: pymysql.Error) -> str:
@@ -175,7 +181,8 @@ def _login_failure(url: MysqlUrl, address: Address, error: Exception) -> Connect
     if isinstance(cause, ssl.SSLError):
         return ConnectError(
             f"TLS with {address} failed: {cause.reason or cause}",
-            "The server needs TLS 1.2 or later. To connect unencrypted, put sslMode=DISABLED in jdbcUrl.",
+            "Unless sslMode is PREFERRED, the server needs TLS 1.2 or later and keys of 2,048 bits or more. "
+            "To connect unencrypted, put sslMode=DISABLED in jdbcUrl.",
         )
     if isinstance(cause, TimeoutError):
         return ConnectError(
@@ -200,6 +207,12 @@ def _login_failure(url: MysqlUrl, address: Address, error: Exception) -> Connect
 def _tls_context(mode: TlsMode, ca_file: str) -> ssl.SSLContext:
     # Not create_default_context, which takes tens of milliseconds to load authorities that few jobs use.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_ciphers(_CIPHERS)
+    if mode is TlsMode.PREFERRED:
+        # This mode would do with no TLS at all, and MySQL's free builds before 5.7.28 stop at TLS 1.1.
+        context.set_ciphers(f"{_CIPHERS}:@SECLEVEL=0")
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.options |= _OP_LEGACY_SERVER_CONNECT
     context.check_hostname = mode is TlsMode.VERIFY_IDENTITY
     if mode in (TlsMode.PREFERRED, TlsMode.REQUIRED):
         context.verify_mode = ssl.CERT_NONE

@@ -112,7 +112,8 @@ class MysqlDialect(Dialect):
 
     def query(self, sql: str) -> Sequence[Sequence[Any]]:
         with self.translating_errors():
-            rows = self.connection.run(sql)
+            # In MariaDB's Oracle mode, BEGIN opens a block.
+            rows = self.connection.run("START TRANSACTION" if sql == "BEGIN" else sql)
             if sql.lstrip()[:3].lower() == "set":
                 self.connection.restore_utf8()
             return rows

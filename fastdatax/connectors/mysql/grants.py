@@ -1,18 +1,51 @@
-"""Reads an account's privileges from SHOW GRANTS."""
+"""Reads an account's privileges from SHOW GRANTS, which includes those of its active roles."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
-_LINE = re.compile(r"(?P<verb>GRANT|REVOKE) (?P<privileges>.+?) ON (?P<scope>.+?) (?:TO|FROM) ")
+from fastdatax.connectors.sql.text import unquote
+
+_NAME = r'\*|(?:`[^`]*`)+|(?:"[^"]*")+|\w+'
+_LINE = re.compile(
+    rf"(?P<verb>GRANT|REVOKE) (?P<privileges>.+?) ON (?P<schema>{_NAME})\.(?P<table>{_NAME}) (?:TO|FROM) "
+)
+_COLUMN_GRANT = re.compile(r"[A-Z]+ \((?:`[^`]*`|[^`)])*\)")
+_WILDCARDS = {"%": ".*", "_": "."}
+
+
+class Grants:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._global = set[str]()
+        self._on_schemas: list[tuple[re.Pattern[str], set[str]]] = []
+        self._on_tables = defaultdict[tuple[str, str], set[str]](set)
+        self._revoked = defaultdict[str, set[str]](set)  # from the global ones, in one schema
+        for line in filter(None, map(_LINE.match, lines)):
+            privileges = set(_COLUMN_GRANT.sub("", line["privileges"]).split(", "))
+            schema = unquote(line["schema"])
+            if line["verb"] == "REVOKE":
+                self._revoked[schema] |= privileges
+            elif line["schema"] == "*":
+                self._global |= privileges
+            elif line["table"] == "*":
+                self._on_schemas.append((_like(schema), privileges))
+            else:
+                self._on_tables[schema, unquote(line["table"])] |= privileges
+
+    def allows(self, privilege: str, schema: str, table: str = "") -> bool:
+        """Whether the account has a privilege on a whole table, or with no `table`, on a whole schema."""
+        names = {privilege, "ALL PRIVILEGES"}
+        return bool(
+            (names & self._global and not names & self._revoked[schema])
+            or any(names & granted and pattern.fullmatch(schema) for pattern, granted in self._on_schemas)
+            or names & self._on_tables[schema, table]
+        )
 
 
 def grants_trigger(grants: Iterable[str], schema: str, table: str) -> bool:
-    """Errs towards False, as for a grant on a pattern of names."""
-    scopes = {"*.*", f"{schema}.*", f"{schema}.{table}"}
-    verbs = {
-        line["verb"]
-        for line in filter(None, map(_LINE.match, grants))
-        if re.sub(r'[`"\\]', "", line["scope"]) in scopes
-        and {"TRIGGER", "ALL PRIVILEGES"}.intersection(line["privileges"].split(", "))
-    }
-    return verbs == {"GRANT"}
+    return Grants(grants).allows("TRIGGER", schema, table)
+
+
+def _like(pattern: str) -> re.Pattern[str]:
+    parts = re.findall(r"\\?.", pattern, re.DOTALL)
+    return re.compile("".join(_WILDCARDS.get(part) or re.escape(part[-1]) for part in parts), re.DOTALL)

@@ -1,10 +1,12 @@
 """The progress table on MySQL."""
 
+import time
 from contextlib import suppress
 from hashlib import sha256
 
 from fastdatax.connectors.mysql.dialect import MysqlDialect
-from fastdatax.connectors.progress import TABLE
+from fastdatax.connectors.progress import TABLE, SummedAs
+from fastdatax.connectors.sql.progress.counting import END_BYTES, SqlRowCounter
 from fastdatax.connectors.sql.progress.store import SqlStore
 from fastdatax.errors import ConfigError
 
@@ -12,6 +14,21 @@ _PATIENT_SESSION = (
     "SET SESSION wait_timeout = 2147483, innodb_lock_wait_timeout = 60, "
     "sql_select_limit = 18446744073709551615"
 )
+_FLUSH_SETTINGS = r"SHOW VARIABLES LIKE 'innodb\_flush\_log\_at\_%'"
+# InnoDB looks at its clock once a second, and then takes a moment to write.
+_FLUSH_MARGIN_SECONDS = 1.2
+
+
+class RowCounter(SqlRowCounter):
+    plain_text_types = ("char", "varchar", "text")
+    plain_bytes_types = ("binary", "varbinary")
+
+    def ends_number(self, sql: str, form: SummedAs) -> str:
+        encoded = f"CAST(RTRIM(CONVERT({sql} USING {'utf8mb4' if form == 'text' else 'binary'})) AS BINARY)"
+        first, last = (
+            f"CAST(CONV(HEX({end}({encoded}, {END_BYTES})), 16, 10) AS SIGNED)" for end in ("LEFT", "RIGHT")
+        )
+        return f"{first} + 3 * {last}"
 
 
 class Store(SqlStore[MysqlDialect]):
@@ -19,7 +36,8 @@ class Store(SqlStore[MysqlDialect]):
         "(job VARCHAR(32) NOT NULL, item VARCHAR(128) NOT NULL, detail LONGTEXT NOT NULL, "
         "PRIMARY KEY (job, item)) ENGINE = InnoDB CHARACTER SET ascii COLLATE ascii_bin"
     )
-    sharing = " LOCK IN SHARE MODE"
+    locking = " FOR UPDATE"  # TiDB has no shared locks
+    counter_type = RowCounter
     has_atomic_ddl = False
 
     def connect(self) -> MysqlDialect:
@@ -53,6 +71,12 @@ class Store(SqlStore[MysqlDialect]):
             with suppress(ConfigError):  # it has just ended
                 self.database.query(f"KILL {session}")
         return bool(sessions)
+
+    def await_disk(self) -> None:
+        settings = {row[0]: row[1] for row in self.database.query(_FLUSH_SETTINGS)}
+        if settings.get("innodb_flush_log_at_trx_commit") in ("0", "2"):
+            time.sleep(int(settings.get("innodb_flush_log_at_timeout", 1)) + _FLUSH_MARGIN_SECONDS)
+            self.database.query("SELECT 1")  # which fails if the server has crashed meanwhile
 
     def _badge_name(self, job: str, session: str) -> str:
         """A lock has one holder, so each session takes its own."""

@@ -3,14 +3,19 @@
 The server sends "?" for such a code, with no warning.
 """
 
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 
+import pymysql
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.mysql import types
+from fastdatax.connectors.mysql.connection import Connection, describe, quote
 from fastdatax.connectors.mysql.dialect import MysqlDialect
-from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
+from fastdatax.connectors.mysql.reader_zone import SessionZone, session_zone
+from fastdatax.errors import ReadError
 
 CHECKED_ALIAS = "fastdatax_checked_text"
 
@@ -19,10 +24,8 @@ _WHOLE_MARK, _INNER_MARK = b"\xff", b"\xfe"
 _SHORT_BYTES = 512  # each of them may become a copy of all
 
 _CHARSET_SEPARATOR = " charset "
-_LEGACY_COLLATIONS = (
-    "SELECT ID, CHARACTER_SET_NAME FROM information_schema.COLLATIONS WHERE CHARACTER_SET_NAME "
-    "NOT LIKE 'utf%' AND CHARACTER_SET_NAME NOT IN ('ucs2', 'latin1', 'binary') LIMIT 65536"
-)
+_COLLATIONS = "SELECT ID, CHARACTER_SET_NAME FROM information_schema.COLLATIONS LIMIT 65536"
+_LONGEST_NAME = 64
 
 
 class ReaderDialect(MysqlDialect):
@@ -51,13 +54,18 @@ class ReaderDialect(MysqlDialect):
         return tuple(columns)
 
     @cached_property
-    def has_fixed_zone(self) -> bool:
+    def zone(self) -> SessionZone:
         with self.translating_errors():
-            return fixed_utc_offset(self.connection) is not None
+            return session_zone(self.connection)
 
     @cached_property
     def _legacy_charsets(self) -> dict[int, str]:
-        return {row[0]: row[1] for row in self.query(_LEGACY_COLLATIONS)}
+        return {number: name for number, name in self.query(_COLLATIONS) if name and is_legacy(name)}
+
+
+def is_legacy(charset: str) -> bool:
+    """Whether a character set may have codes with no Unicode equivalent."""
+    return not charset.startswith("utf") and charset not in ("ucs2", "latin1", "binary")
 
 
 def legacy_charset(column: Column) -> str:
@@ -66,19 +74,46 @@ def legacy_charset(column: Column) -> str:
 
 def checked_text(reference: str) -> str:
     """Selects a column as UTF-8, or with a mark and its own bytes if that would add question marks."""
-    text = f"CONVERT({reference} USING utf8mb4)"
-    own, converted = f"CAST({reference} AS BINARY)", f"CAST({text} AS BINARY)"
-    is_exact = (
-        f"LOCATE('?', {converted}) = 0 "
-        f"OR CHAR_LENGTH(REPLACE({text}, '?', '??')) = CHAR_LENGTH(REPLACE({reference}, '?', '??'))"
-    )
+    own, converted = f"CAST({reference} AS BINARY)", f"CAST(CONVERT({reference} USING utf8mb4) AS BINARY)"
     # Converting is most of the server's work, and the first case does it once. It leaves out the empty
     # string, of which REPLACE makes NULL in MariaDB's Oracle mode.
     return (
         f"CASE WHEN OCTET_LENGTH({reference}) BETWEEN 1 AND {_SHORT_BYTES} AND LOCATE('?', {own}) = 0 "
         f"THEN REPLACE({converted}, '?', CONCAT(x'{_INNER_MARK.hex()}', {own}, '?')) "
-        f"WHEN NOT ({is_exact}) THEN CONCAT(x'{_WHOLE_MARK.hex()}', {own}) "
+        f"WHEN NOT ({_is_exact(reference)}) THEN CONCAT(x'{_WHOLE_MARK.hex()}', {own}) "
         f"ELSE {converted} END AS {CHECKED_ALIAS}"
+    )
+
+
+def check_question_marks(other: Connection, sql: str, names: Sequence[str], legacy: Sequence[int]) -> None:
+    """Fails unless each "?" in the `legacy` columns of a query is stored as one. Closes `other`.
+
+    A query that runs verbatim cannot mark its rows, so it is run once more when a "?" first arrives.
+    """
+    if len(set(map(str.lower, names))) < len(names) or max(map(len, names)) > _LONGEST_NAME:
+        aliases = [f"column_{at}" for at in range(len(names))]
+        sql = f"SELECT NULL AS {', NULL AS '.join(aliases)} FROM DUAL WHERE 0 UNION ALL ({sql}\n)"
+    else:
+        aliases = list(map(quote, names))
+    are_exact = " AND ".join(f"({_is_exact(aliases[at])})" for at in legacy)
+    listed = " or ".join(names[at] for at in legacy)
+    remedy = "Select it as CAST(name AS BINARY). mysqlreader, with table and column, rejects only such rows."
+    try:
+        with closing(other):
+            losses = other.run(f"SELECT 1 FROM ({sql}\n) AS source WHERE NOT ({are_exact}) LIMIT 1")
+    except pymysql.Error as error:
+        raise ReadError(f"The text of column {listed} cannot be checked: {describe(error)}", remedy) from None
+    if losses:
+        raise ReadError(
+            f'Column {listed} has a code with no Unicode equivalent, which arrives as "?"', remedy
+        )
+
+
+def _is_exact(reference: str) -> str:
+    text = f"CONVERT({reference} USING utf8mb4)"
+    return (
+        f"LOCATE('?', CAST({text} AS BINARY)) = 0 "
+        f"OR CHAR_LENGTH(REPLACE({text}, '?', '??')) = CHAR_LENGTH(REPLACE({reference}, '?', '??'))"
     )
 
 

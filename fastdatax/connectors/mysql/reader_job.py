@@ -1,12 +1,11 @@
 """mysqlreader's Job: the shared one, plus what keeps instants and legacy text exact."""
 
-import re
-
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import JobContext, Source
+from fastdatax.connectors.contract import JobContext
 from fastdatax.connectors.mysql.reader_charsets import ReaderDialect, checked_text, legacy_charset
+from fastdatax.connectors.mysql.server_version import version_numbers
 from fastdatax.connectors.mysql.splitting import MysqlSplitter
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS
 from fastdatax.connectors.mysql.url import parse_url
@@ -22,7 +21,7 @@ class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
 
     def __init__(self, options: SqlReaderOptions, context: JobContext) -> None:
         super().__init__(options, context)
-        self._unchecked_text: dict[str, str] = {}
+        self._utc_offset: int | None = None  # of the database whose columns are being offered
         # A statement can set a zone of its own, with SET STATEMENT or a SET_VAR hint.
         self._zones_are_fixed = not any(
             "time_zone" in sql.lower() for entry in options.connections for sql in listed(entry.query_sql)
@@ -32,23 +31,14 @@ class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
         return ReaderDialect(login)
 
     def note_source(self, database: ReaderDialect) -> None:
-        self._zones_are_fixed &= database.has_fixed_zone
-
-    def init(self) -> Source:
-        source = super().init()
-        if self._unchecked_text:
-            names = ", ".join(f"{name} ({charset})" for name, charset in self._unchecked_text.items())
-            self.context.warn(
-                f'In {names}, the server turns any code that has no Unicode equivalent into "?". '
-                "To have such rows rejected instead, read plain columns with table and column."
-            )
-        return source
+        self._zones_are_fixed &= database.zone.is_fixed
+        self._utc_offset = database.zone.offset_now
 
     def check_replica(self, database: ReaderDialect) -> None:
         ((is_read_only, today),) = database.query("SELECT @@read_only, TIME_TO_SEC(CURTIME()) LIMIT 1")
         if is_read_only in (0, "OFF"):
             return
-        version = tuple(map(int, re.findall(r"\d+", database.connection.server_version)[:3]))
+        version = version_numbers(database.connection.server_version)
         word = "REPLICA" if version >= (8, 0, 22) and not database.connection.is_mariadb else "SLAVE"
         try:
             sources = database.records(f"SHOW {word} STATUS")
@@ -63,11 +53,9 @@ class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
             )
 
     def offer(self, column: Column, reference: str) -> Column:
-        if not reference and (charset := legacy_charset(column)):
-            self._unchecked_text[column.name] = charset
         if column.kind is Kind.INSTANT and not reference and not self._zones_are_fixed:
             return structs.replace(column, kind=Kind.DATETIME, other_kinds=(Kind.OPAQUE,))
-        return column
+        return structs.replace(column, utc_offset=self._utc_offset) if column.kind is Kind.INSTANT else column
 
     def select_item(self, column: Column, reference: str) -> str | None:
         if legacy_charset(column):

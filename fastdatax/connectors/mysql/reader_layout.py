@@ -55,7 +55,8 @@ class Layout(Struct, frozen=True):
 
 
 def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
-    keep_zero = planned.zero_as_epoch and not session.zero_dates_as_null
+    hides_zero = session.zero_dates_as_null and not planned.as_stored
+    keep_zero = planned.zero_as_epoch and not hides_zero
     if field.name == EPOCH_ALIAS and planned.kind is Kind.INSTANT:
         if field.type_code == FIELD_TYPE.LONGLONG:
             return Layout(field, planned, Form.EPOCH_SECONDS, zero_as_epoch=keep_zero)
@@ -78,7 +79,7 @@ def choose_layout(field: Field, planned: Column, session: Session) -> Layout:
                 "Set time_zone in the reader's `session`.",
             )
         return Layout(field, column, Form.DATETIME, utc_offset=session.utc_offset, zero_as_epoch=keep_zero)
-    if column.kind is Kind.OPAQUE and column.native_type in _DATES and session.zero_dates_as_null:
+    if column.kind is Kind.OPAQUE and column.native_type in _DATES and hides_zero:
         return Layout(field, column, Form.DATE_BYTES)
     return Layout(field, column, _FORMS[column.kind])
 

@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import pyarrow as pa
 import pymysql
+from pyarrow._compute import MatchSubstringOptions
 
 from fastdatax.connectors.arrow_types import arrow_schema
+from fastdatax.connectors.columns import Kind
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.kernels import call
 from fastdatax.connectors.mysql import snapshot
 from fastdatax.connectors.mysql.connection import Connection, describe, is_lost
 from fastdatax.connectors.mysql.dialect import open_connection
+from fastdatax.connectors.mysql.reader_charsets import CHECKED_ALIAS, check_question_marks, legacy_charset
 from fastdatax.connectors.mysql.reader_layout import CHANGED_REMEDY, Session, choose_layout
 from fastdatax.connectors.mysql.reader_result import Result
-from fastdatax.connectors.mysql.reader_warnings import check_read_warning
-from fastdatax.connectors.mysql.reader_zone import fixed_utc_offset
+from fastdatax.connectors.mysql.reader_warnings import check_read_warnings
+from fastdatax.connectors.mysql.reader_zone import session_zone
+from fastdatax.connectors.mysql.session_limits import FOR_READING, set_statement
 from fastdatax.connectors.mysql.wire import Wire
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.reader_job import ReadSettings, ReadWork
 from fastdatax.connectors.sql.reader_task import ReadConnections, SqlReaderTask
 from fastdatax.errors import ConnectError, ReadError
-
-# A throttled job, or a slow target, leaves the server waiting. The timeouts are the most that Windows allows.
-# A sql_select_limit would end the result early, and without a word.
-_READING_SESSION = (
-    "SET net_write_timeout = 2147483, wait_timeout = 2147483, sql_select_limit = 18446744073709551615"
-)
 
 
 class _Link:
@@ -34,8 +34,9 @@ class _Link:
     def __init__(self, login: Login) -> None:
         self.connection = connection = open_connection(login)
         with _translating_errors(connection):
-            connection.run(_READING_SESSION)
-            self.session = Session(fixed_utc_offset(connection), connection.url.zero_dates_as_null)
+            connection.run(set_statement(FOR_READING))  # whatever the job's `session` says
+            zone = session_zone(connection)
+        self.session = Session(zone.offset_now if zone.is_fixed else None, connection.url.zero_dates_as_null)
 
     def close(self) -> None:
         with suppress(pymysql.Error):
@@ -93,12 +94,24 @@ class MysqlReaderTask(SqlReaderTask):
         layouts = [choose_layout(*pair, session) for pair in zip(fields, work.columns, strict=True)]
         result = Result(layouts, wire.sequence, self.context)
         schema = arrow_schema(work.columns)
+        unchecked = [
+            at
+            for at, column in enumerate(work.columns)
+            if legacy_charset(column) and column.kind is Kind.TEXT and fields[at].name != CHECKED_ALIAS
+        ]
         for batch in result.batches(wire.receive_rows):
+            if any(_has_question_mark(batch.column(at)) for at in unchecked):
+                names = [field.name for field in fields]
+                check_question_marks(open_connection(work.login), work.sql, names, unchecked)
+                unchecked = []
             yield batch if result.schema == schema else batch.cast(schema)
         if result.warning_count:
-            for _level, code, message in connection.run("SHOW WARNINGS"):
-                check_read_warning(code, message)
+            check_read_warnings(connection.run("SHOW WARNINGS"))
         wire.close_statement(statement)
+
+
+def _has_question_mark(texts: "pa.Array[Any]") -> bool:
+    return bool(call("match_substring", texts, options=MatchSubstringOptions("?")).true_count)
 
 
 @contextmanager

@@ -24,6 +24,11 @@ from fastdatax.connectors.sql.splitter import UNSHARED_ADVICE, Obstacle, Size, S
 _PRIMARY = "PRIMARY"
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint")
 _NARROWED = ("const", "ref", "ref_or_null", "range")
+# MySQL prints a tree by default since 9.5, and its hypergraph optimizer can print nothing else.
+_EXPLAIN = (
+    "EXPLAIN /*!80032 FORMAT=TRADITIONAL */ "
+    "SELECT /*+ SET_VAR(optimizer_switch = 'hypergraph_optimizer=off') */"
+)
 _INDEX_ADVICE = (
     "Give the table a primary key, or an index on a number, date or string, to read it in parallel."
 )
@@ -127,7 +132,8 @@ def _view_key(database: ReaderDialect, query: Query) -> SplitKey | Obstacle:
     if part is None:
         return Obstacle("a view is cut only by a splitPk that is a number, date or string", _VIEW_ADVICE)
     steps = _explain(database, f"{select([part.name], query.table)} ORDER BY {part.name} LIMIT 1")
-    if any(re.search("filesort|temporary", step["Extra"] or "") for step in steps):
+    # A relative of MySQL may have no such column.
+    if any("Extra" not in step or re.search("filesort|temporary", step["Extra"] or "") for step in steps):
         return Obstacle("no index serves splitPk", _VIEW_ADVICE)
     estimate = partial(_estimate, database)
     rows = estimate(select(["1"], query.table, query.where))
@@ -136,12 +142,14 @@ def _view_key(database: ReaderDialect, query: Query) -> SplitKey | Obstacle:
 
 
 def _explain(database: ReaderDialect, sql: str) -> list[dict[str, Any]]:
-    return database.records(f"EXPLAIN {sql}")
+    """The plan of a SELECT, with a row for each step."""
+    return database.records(_EXPLAIN + sql.removeprefix("SELECT"))
 
 
 def _estimate(database: ReaderDialect, sql: str) -> int:
     """The most rows that a step of the outer query visits."""
-    steps = _explain(database, sql)
+    # Under FORCE INDEX, MySQL 8 takes any range for one row, unless the query has an ORDER BY.
+    steps = _explain(database, f"{sql} ORDER BY NULL")
     return max(int(step.get("rows") or 0) for step in steps if step.get("id") == steps[0].get("id"))
 
 

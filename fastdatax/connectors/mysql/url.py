@@ -6,9 +6,11 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from fastdatax.connectors.mysql.url_options import OPTIONS
 from fastdatax.connectors.needs import Need
 from fastdatax.connectors.sql.jdbc_url import Address as Address
 from fastdatax.connectors.sql.jdbc_url import UrlOptions, parse_addresses
+from fastdatax.connectors.sql.url_options import plain_name
 from fastdatax.errors import ConfigError
 
 _DEFAULT_PORT = 3306
@@ -69,7 +71,7 @@ def parse_url(jdbc_url: str, username: str = "", password: str = "") -> MysqlUrl
         raise ConfigError("jdbcUrl is an OceanBase URL", "Use oceanbasev10reader or oceanbasev10writer.")
     if not match:
         raise ConfigError("jdbcUrl is not a MySQL or MariaDB URL", _URL_FORM)
-    options = UrlOptions(match["options"] or "")
+    options = UrlOptions(match["options"] or "", OPTIONS)
     ca_file = options.text("sslCa") or options.text("serverSslCert")
     tls = _tls_mode(options, bool(ca_file), mariadb=match["driver"].lower() == "mariadb")
     verifies = tls in (TlsMode.VERIFY_CA, TlsMode.VERIFY_IDENTITY)
@@ -89,8 +91,15 @@ def parse_url(jdbc_url: str, username: str = "", password: str = "") -> MysqlUrl
         socket_seconds=options.count("socketTimeout", "milliseconds") / 1000 or None,
         session_variables=",".join(_ASSIGNMENT.findall(options.text("sessionVariables"))),
         multi_statements=options.flag("allowMultiQueries"),
-        zero_dates_as_null=options.text("zeroDateTimeBehavior").replace("_", "").lower() == "converttonull",
+        zero_dates_as_null=_converts_zero_dates(options),
     )
+
+
+def _converts_zero_dates(options: UrlOptions) -> bool:
+    behavior = plain_name(options.text("zeroDateTimeBehavior"))
+    if behavior not in ("", "converttonull", "exception", "round"):
+        raise ConfigError("The jdbcUrl option zeroDateTimeBehavior is misspelt", "Use convertToNull.")
+    return behavior == "converttonull"
 
 
 def _tls_mode(options: UrlOptions, has_ca_file: bool, mariadb: bool) -> TlsMode:

@@ -1,6 +1,6 @@
 """The steps on whole arrays that come before the encoder, for columns whose types differ at the two ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults, keep, matches, only
 from fastdatax.connectors.kernels import call, cast
-from fastdatax.connectors.mysql.writer_plan import Binding, InsertPlan, Reading
+from fastdatax.connectors.mysql.writer_plan import Binding, Reading
 
 Convert = Callable[[Any], tuple[Any, Faults]]
 
@@ -22,9 +22,10 @@ _ZERO_IN_DATE = r"^\d{4}-(00-\d\d|\d\d-00)([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?$"
 class BoundArrays:
     """Makes the arrays that a plan's parameters describe."""
 
-    def __init__(self, plan: InsertPlan, formats: ColumnFormats) -> None:
-        self._bindings = plan.bindings
-        self._steps = [_step(binding, formats) for binding in plan.bindings]
+    def __init__(self, bindings: Sequence[Binding], formats: ColumnFormats) -> None:
+        self._bindings = bindings
+        self._converters = [_converter(binding, formats) for binding in bindings]
+        self._steps = [_step(*each, formats) for each in zip(bindings, self._converters, strict=True)]
 
     def convert(self, rows: pa.RecordBatch) -> tuple[list[Any], Faults]:
         arrays: list[Any] = []
@@ -41,24 +42,29 @@ class BoundArrays:
             faults = found | faults
         return arrays, faults
 
+    def rounded(self, index: int, rows: pa.RecordBatch, array: Any) -> Any:
+        """As `Converter.rounded`, for the array that `convert` made for one binding."""
+        return self._converters[index].rounded(rows.column(self._bindings[index].position), array)
 
-def _step(binding: Binding, formats: ColumnFormats) -> Convert:
-    if binding.reading is Reading.CLOCK_TEXT:
-        return _clock_text(binding, formats)
-    if binding.reading is Reading.OFFSET_TEXT:
-        return _offset_text(binding, formats)
+
+def _converter(binding: Binding, formats: ColumnFormats) -> Converter:
     return Converter(
         binding.source,
         binding.target,
         formats,
         empty_as_null=binding.empty_as_null,
         takes_flags=binding.reading is Reading.FLAG_TEXT,
-    ).convert
+    )
 
 
-def _clock_text(binding: Binding, formats: ColumnFormats) -> Convert:
+def _step(binding: Binding, converter: Converter, formats: ColumnFormats) -> Convert:
+    if binding.reading is Reading.CLOCK_TEXT:
+        return _clock_text(converter)
+    return _offset_text(binding, formats) if binding.reading is Reading.OFFSET_TEXT else converter.convert
+
+
+def _clock_text(converter: Converter) -> Convert:
     """Dates go on as text, since no Arrow date has a zero in it."""
-    converter = Converter(binding.source, binding.target, formats)
 
     def convert(texts: Any) -> tuple[Any, Faults]:
         moments, faults = converter.convert(texts)

@@ -8,20 +8,27 @@ import pymysql
 from pymysql.constants import ER
 
 from fastdatax.connectors.columns import Column
-from fastdatax.connectors.mysql.connection import describe, error_code
+from fastdatax.connectors.mysql import writer_plan
+from fastdatax.connectors.mysql.messages import describe, describe_fully, error_code, without_values
 from fastdatax.connectors.mysql.writer_parameters import Family, target_family
-from fastdatax.connectors.sql.loader import BadRowError
+from fastdatax.connectors.reasons import QuotingReason
+from fastdatax.connectors.sql.loader import BadRowError, Clash
+from fastdatax.connectors.sql.writer_changes import OTHER_SPELLING
 from fastdatax.errors import RetryableError, WriteError
 
 TOO_MANY_STATEMENTS = 1461
 
 _CHANGED_VALUE = {1264, 1265, 1292, 1299, 1300, 1366, 1367, 1406}
+_DUPLICATE = {1022, 1062, 1169, 1586, 1859}
+_OVERFLOW, _SIGNAL = 1690, 1644
+_OTHER_ROW = "Duplicate entry: a row with another key has one of this row's unique values"
 _BAD_ROW = {
     *_CHANGED_VALUE,
     *(1048, 1263),  # NULL
-    *(1022, 1062, 1169, 1586, 1761, 1762, 1859),  # duplicate keys
+    *_DUPLICATE,
+    *(1761, 1762),  # duplicate keys in a child table
     *(1216, 1217, 1451, 1452),  # foreign keys
-    *(1369, 1644, 3819, 4025),  # checks, and a trigger's SIGNAL
+    *(1369, 3819, 4025),  # checks
     *(1365, 1411, 1441, 1690, 3751, 3752, 3903, 3904, 3907),  # generated columns and functional indexes
     *(1526, 1591, 1748),  # no partition
     *(1416, 3037, 3548, 3616, 3617, 3643),  # geometry
@@ -42,10 +49,19 @@ _PLACE = re.compile(r".* column (?:.*`\.)?['`](?P<column>.*)['`] at row (?P<row>
 def classify(error: pymysql.Error, table: str, first_row: int = 0) -> Exception:
     """`first_row` is where the statement's rows start among those given to `insert`."""
     code, text = error_code(error), describe(error)
+    if code == _OVERFLOW and f"{writer_plan.OTHER_KEY} + if(" in error.args[1]:
+        return BadRowError(Clash(_OTHER_ROW, _OTHER_ROW))
+    if code == _OVERFLOW and f"{writer_plan.OTHER_SPELLING} + if(" in error.args[1]:
+        return BadRowError(OTHER_SPELLING)
+    if code == _SIGNAL:  # whose text is the trigger's own, and may quote anything
+        return BadRowError(QuotingReason(text, f"A trigger signalled an error (error {code})"))
     if code in _BAD_ROW:
         place = _PLACE.fullmatch(error.args[1])
         row = first_row + int(place["row"]) - 1 if place else None
-        return BadRowError(re.sub(r" at row \d+(?= \(error \d+\)$)", "", text), row)
+        words = (
+            re.sub(r" at row \d+(?= \(error \d+\)$)", "", each) for each in (describe_fully(error), text)
+        )
+        return BadRowError((Clash if code in _DUPLICATE else QuotingReason)(*words), row)
     if code in _ROLLED_BACK:
         remedy = "Use fewer channels, or run when the table is less busy."
         return RetryableError(f"Writing to table {table} failed: {text}", remedy)
@@ -66,7 +82,7 @@ def first_change(
             "timestamp",
         )
         if level != "Note" or not only_rounds:
-            return int(place["row"]) - 1, f"{message.rpartition(' at row')[0]} (warning {code})"
+            return int(place["row"]) - 1, _warning(code, message.rpartition(" at row")[0])
     return None
 
 
@@ -74,7 +90,10 @@ def any_change(warnings: list[tuple[Any, ...]], columns: Mapping[str, Column]) -
     """Like `first_change`, for a session that may not be strict, and so warns where it should refuse."""
     if change := first_change(warnings, columns):
         return change[1]
-    faults = (
-        f"{text} (warning {code})" for level, code, text in warnings if level != "Note" and code in _BAD_ROW
+    return next(
+        (_warning(code, text) for level, code, text in warnings if level != "Note" and code in _BAD_ROW), ""
     )
-    return next(faults, "")
+
+
+def _warning(code: int, text: str) -> str:
+    return QuotingReason(f"{text} (warning {code})", f"{without_values(code, text)} (warning {code})")

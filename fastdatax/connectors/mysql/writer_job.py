@@ -1,5 +1,7 @@
 """mysqlwriter's Job."""
 
+from msgspec import Struct
+
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.mysql import writer_parameters
@@ -8,10 +10,21 @@ from fastdatax.connectors.mysql.pipelining import takes_pipelining
 from fastdatax.connectors.mysql.progress import Store
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.connectors.mysql.wire import Wire
+from fastdatax.connectors.mysql.writer_lineage import MysqlLineage
 from fastdatax.connectors.mysql.writer_plan import plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
 from fastdatax.connectors.sql.dialect import Login, is_far
-from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteSettings
+from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target
+from fastdatax.errors import ConfigError
+
+_IS_BLACKHOLE = """
+SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} AND ENGINE = 'BLACKHOLE'
+"""
+
+
+class TableSettings(Struct, frozen=True):
+    pipelines: bool
+    discards_rows: bool
 
 
 def _session(database: MysqlDialect) -> Session:
@@ -22,6 +35,7 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
     parse_url = staticmethod(parse_url)
     open_store = Store
     may_be_far = True
+    lineage = MysqlLineage()
     _warned_of_speed = False
 
     def connect(self, login: Login) -> MysqlDialect:
@@ -30,16 +44,20 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
     def accept(self, source: Column, target: Column) -> Column:
         return writer_parameters.accept(source, target, self.context.formats)
 
-    def table_settings(self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]) -> bool:
-        """Whether to pipeline. The server checks the statement here, and each Task plans its own."""
-        settings = WriteSettings(columns, self.mode, None, self.options.empty_as_null, self.task_settings())
+    def table_settings(
+        self, database: MysqlDialect, target: Target, columns: tuple[Column, ...]
+    ) -> TableSettings:
+        """The server checks the statement here, and each Task plans its own."""
         with database.translating_errors():
             session = self.connections.ask_once(target.login, _session)
-            plan = plan_insert(target, settings, database.connection, session)
+            plan = plan_insert(target, self.write_settings(columns), database.connection, session)
             Wire(database.connection).check(plan.sql(1))
         if not target.facts.transactional:
             self._warn_of_speed(target)
-        return all(self.connections.ask_once(target.login, ask) for ask in (is_far, takes_pipelining))
+        pipelines = all(self.connections.ask_once(target.login, ask) for ask in (is_far, takes_pipelining))
+        return TableSettings(
+            pipelines, not target.facts.transactional and self._discards_rows(database, target)
+        )
 
     def task_settings(self) -> ColumnFormats:
         return self.context.formats
@@ -51,6 +69,15 @@ class MysqlWriterJob(SqlWriterJob[MysqlDialect]):
         if target.facts.is_view:
             return "it is a view, which may hide a table that cannot roll back"
         return "" if target.facts.transactional else "its storage engine cannot roll back, as InnoDB can"
+
+    def _discards_rows(self, database: MysqlDialect, target: Target) -> bool:
+        names = map(database.connection.escape, target.facts.identity[1:])
+        discards = bool(database.query(_IS_BLACKHOLE.format(*names)))
+        if discards and self.options.replica:
+            raise ConfigError(
+                f"Table {target.table} has the BLACKHOLE engine, which keeps no row", "Use InnoDB."
+            )
+        return discards
 
     def _warn_of_speed(self, target: Target) -> None:
         if not self._warned_of_speed:

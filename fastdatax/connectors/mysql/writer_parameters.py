@@ -51,6 +51,7 @@ class Family(Enum):
 
 
 _INTEGER_TYPES = {"tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit"}
+_ESCAPES = {r"\n": "\n", r"\r": "\r", r"\0": "\0"}
 _FAMILIES = {
     **dict.fromkeys((*_INTEGER_TYPES, "decimal", "float", "double"), Family.NUMBER),
     **dict.fromkeys(("date", "datetime", "timestamp"), Family.DATE),
@@ -138,7 +139,8 @@ def choose_parameter(sent: Column, target: Column, declaration: Declaration, len
 
 def members(declaration: Declaration) -> list[str]:
     """Those of an ENUM or SET."""
-    return re.findall(r"'((?:[^']|'')*)'", declaration.type)
+    spellings = re.findall(r"'((?:[^']|'')*)'", declaration.type)
+    return [re.sub(r"''|\\.", lambda found: _ESCAPES.get(found[0], found[0][1]), each) for each in spellings]
 
 
 def _is_unsigned(target: Column, declaration: Declaration) -> bool:

@@ -20,10 +20,13 @@ from fastdatax.connectors.mysql.writer_parameters import (
 from fastdatax.connectors.mysql.writer_session import Session
 from fastdatax.connectors.sql.text import name_parts
 from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
+from fastdatax.connectors.sql.writer_upsert import Upsert
 from fastdatax.errors import ConfigError
 
 _VERBS = {WriteMode.IGNORE: "INSERT IGNORE", WriteMode.REPLACE: "REPLACE"}
 _MINUTE = 60_000_000
+# SQL has no function that raises an error, but a sum that overflows does, and the message quotes it.
+OTHER_KEY, OTHER_SPELLING = str(2**64 - 1), str(2**64 - 2)
 _EMPTY_AS_NULL_TYPES = {"smallint", "mediumint", "int", "bigint", "decimal", "float", "double"}
 
 # A wall clock moves from the session's own zone to the fixed one. One in a skipped hour has no instant,
@@ -58,10 +61,26 @@ class Binding(Struct, frozen=True):
 
 class InsertPlan(Struct, frozen=True):
     head: str
-    row: str
+    expressions: tuple[str, ...]  # for each column
     tail: str
     bindings: tuple[Binding, ...]
     fixes_zone: bool
+
+    @property
+    def row(self) -> str:
+        return f"({','.join(self.expressions)})"
+
+    def by_key(self, statement: str, target: Target) -> "InsertPlan":
+        """The plan of an UPDATE or a DELETE for the stored rows that have the keys of the rows given."""
+        key = target.upsert_key
+        names = ", ".join(quote(target.columns[at].name) for at in key)
+        return InsertPlan(
+            f"{statement} WHERE ({names}) IN (",
+            tuple(self.expressions[at] for at in key),
+            ")",
+            tuple(binding for at in key for binding in self.bindings if binding.position == at),
+            self.fixes_zone,
+        )
 
     def sql(self, rows: int) -> str:
         return self.head + ",".join([self.row] * rows) + self.tail
@@ -87,6 +106,9 @@ def plan_insert(
         refuses_zero = "NO_ZERO_DATE" in session.modes and target_family(column) is Family.DATE
         binding = _binding(position, target, settings, connection.url.zero_dates_as_null or refuses_zero)
         expression = "?"
+        if binding.parameter.form is Form.TIME and not connection.is_mariadb:
+            # MySQL refuses a binary time of 838 hours that has a fraction, though the column holds it.
+            binding = structs.replace(binding, parameter=structs.replace(binding.parameter, form=Form.TEXT))
         if binding.target.kind is Kind.INSTANT:
             binding = structs.replace(binding, parameter=structs.replace(binding.parameter, shift=shift))
         elif column.native_type == "timestamp" and fixes_zone and session.zone != session.fixed_zone:
@@ -100,18 +122,38 @@ def plan_insert(
         bindings += copies
         expressions.append(expression)
     head, tail = insert_frame(target, settings.mode)
-    return InsertPlan(head, f"({','.join(expressions)})", tail, tuple(bindings), fixes_zone)
+    return InsertPlan(head, tuple(expressions), tail, tuple(bindings), fixes_zone)
 
 
 def insert_frame(target: Target, mode: WriteMode) -> tuple[str, str]:
     """The statement before and after its rows."""
-    table = ".".join(map(quote, name_parts(target.table)))
     names = [quote(column.name) for column in target.columns]
-    updates = ", ".join(f"{name} = VALUES({name})" for name in names)
+    values = {name: f"VALUES({name})" for name in names}
+    if (upsert := target.upsert) and (upsert.spelt or upsert.has_other_keys):
+        # It comes first, because later assignments see the earlier ones.
+        first = names[upsert.key[0]]
+        values = (
+            {first: ""} | values | {first: f"IF({_is_same_row(names, upsert)}, VALUES({first}), {first})"}
+        )
+    updates = ", ".join(f"{name} = {value}" for name, value in values.items())
     return (
-        f"{_VERBS.get(mode, 'INSERT')} INTO {table} ({', '.join(names)}) VALUES ",
+        f"{_VERBS.get(mode, 'INSERT')} INTO {quoted_table(target)} ({', '.join(names)}) VALUES ",
         f" ON DUPLICATE KEY UPDATE {updates}" if mode is WriteMode.UPDATE else "",
     )
+
+
+def quoted_table(target: Target) -> str:
+    return ".".join(map(quote, name_parts(target.table)))
+
+
+def _is_same_row(names: list[str], upsert: Upsert) -> str:
+    """A condition that is true or raises an error, since the server picks a row by any unique key."""
+    equal = " AND ".join(f"{names[at]} <=> VALUES({names[at]})" for at in upsert.key)
+    tests = [f"{OTHER_KEY} + IF({equal}, 0, 1)"]
+    if upsert.spelt:
+        spelt = (f"CAST({names[at]} AS BINARY) = CAST(VALUES({names[at]}) AS BINARY)" for at in upsert.spelt)
+        tests.append(f"{OTHER_SPELLING} + IF({' AND '.join(spelt)}, 0, 2)")
+    return " AND ".join(tests)
 
 
 def _binding(position: int, target: Target, settings: WriteSettings, zero_as_null: bool) -> Binding:
@@ -130,7 +172,7 @@ def _binding(position: int, target: Target, settings: WriteSettings, zero_as_nul
     )
     parameter = structs.replace(
         choose_parameter(sent, column, declaration, lenient),
-        required=not (declaration.nullable or may_be_filled or lenient),
+        required=position in target.upsert_key or not (declaration.nullable or may_be_filled or lenient),
         zero_as_null=zero_as_null,
     )
     return Binding(

@@ -1,15 +1,28 @@
 """Overrides whatever in a session would let the server change a value, or hide that it did."""
 
+import pymysql
 from msgspec import Struct
+from pymysql.constants import ER
 
 from fastdatax.connectors.mysql.connection import Connection
+from fastdatax.connectors.mysql.messages import error_code
 
 _STRICT_MODES = {"STRICT_ALL_TABLES", "NO_AUTO_VALUE_ON_ZERO"}
 _LOSSY_MODES = {"EMPTY_STRING_IS_NULL", ""}
 _WANTED = {"sql_notes": "ON", "lc_messages": "en_US", "note_verbosity": "basic,explain"}
-_AT_LEAST = {"max_error_count": 1024, "wait_timeout": 28800}
+_AT_LEAST = {"wait_timeout": 28800}
+_LISTED_WARNINGS = 1024
 _CHECKS = ("unique_checks", "foreign_key_checks")
-_READ = ("sql_mode", "max_allowed_packet", "time_zone", "system_time_zone", *_CHECKS, *_WANTED, *_AT_LEAST)
+_READ = (
+    "sql_mode",
+    "max_allowed_packet",
+    "time_zone",
+    "system_time_zone",
+    "max_error_count",
+    *_CHECKS,
+    *_WANTED,
+    *_AT_LEAST,
+)
 _OFFSETS = range(-13 * 60 + 1, 13 * 60 + 1)  # the minutes that every server takes as a zone
 
 
@@ -29,6 +42,17 @@ class Session(Struct, frozen=True):
     @property
     def modes(self) -> set[str]:
         return set(self.variables["sql_mode"].split(","))
+
+    @property
+    def strict_mode(self) -> str:
+        return ",".join(sorted((self.modes | _STRICT_MODES) - _LOSSY_MODES))
+
+    @property
+    def lenient_mode(self) -> str:
+        """The strict mode, but with a warning in the place of each error about a value."""
+        return ",".join(
+            mode for mode in self.strict_mode.split(",") if not mode.startswith(("STRICT", "TRADITIONAL"))
+        )
 
     @property
     def max_allowed_packet(self) -> int:
@@ -59,7 +83,7 @@ class Session(Struct, frozen=True):
         self, connection: Connection, *, fix_zone: bool, autocommit: bool, is_reused: bool = False
     ) -> None:
         settings: dict[str, str | int] = {
-            "sql_mode": ",".join(sorted((self.modes | _STRICT_MODES) - _LOSSY_MODES)),
+            "sql_mode": self.strict_mode,
             "autocommit": int(autocommit),
         }
         # Servers differ in which of these they have, and in who may set them.
@@ -75,3 +99,11 @@ class Session(Struct, frozen=True):
             settings["time_zone"] = self.variables["time_zone"]
         assignments = (f"{name} = {connection.escape(value)}" for name, value in settings.items())
         connection.run(f"SET SESSION {', '.join(assignments)}")
+        if not is_reused and int(self.variables.get("max_error_count", _LISTED_WARNINGS)) < _LISTED_WARNINGS:
+            try:
+                connection.run(f"SET SESSION max_error_count = {_LISTED_WARNINGS}")
+            except (
+                pymysql.Error
+            ) as error:  # With fewer listed, statements that warn are sent in smaller parts.
+                if error_code(error) != ER.SPECIFIC_ACCESS_DENIED_ERROR:
+                    raise

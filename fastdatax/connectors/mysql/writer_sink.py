@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pymysql
@@ -21,9 +23,10 @@ from fastdatax.connectors.mysql.grants import grants_trigger
 from fastdatax.connectors.mysql.pipelining import Command, run_all
 from fastdatax.connectors.mysql.wire import Ok, Statement, Wire
 from fastdatax.connectors.mysql.writer_arrays import BoundArrays
+from fastdatax.connectors.mysql.writer_checks import RowChecks, statement_tallies, stored_json_numbers
 from fastdatax.connectors.mysql.writer_errors import TOO_MANY_STATEMENTS, classify, first_change
 from fastdatax.connectors.mysql.writer_parameters import Form, Parameter
-from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert
+from fastdatax.connectors.mysql.writer_plan import mysql_facts, plan_insert, quoted_table
 from fastdatax.connectors.mysql.writer_session import Session
 from fastdatax.connectors.sql.duplicates import Keys, key_query
 from fastdatax.connectors.sql.loader import (
@@ -32,10 +35,15 @@ from fastdatax.connectors.sql.loader import (
     LostConnectionError,
     SkippedRowsError,
 )
-from fastdatax.connectors.sql.text import name_parts
-from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
+from fastdatax.connectors.sql.writer_changes import Changes
+from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_upsert import may_merge
+from fastdatax.connectors.tallies import SKIPPED
 from fastdatax.errors import ConnectError, WriteError
 from fastdatax.native.mysql_encoder import RowEncoder
+
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_swaps import Parking
 
 _STATEMENT_CELLS = 16384
 _FAR_STATEMENT_CELLS = 65535  # the protocol's limit
@@ -43,7 +51,7 @@ _FIRST_ROWS = 32
 _MOST_SKIPPED = 32  # then the loader may know a faster way
 _STATEMENT_BYTES = 1 << 20  # unless one row is larger
 
-_Sent = tuple[int, dict[int, str], int]  # the rows tried, why some were refused, and how many IGNORE left out
+_Sent = tuple[int, dict[int, str], Counter[str]]  # the rows tried, why some were refused, and their tallies
 
 
 class MysqlSink:
@@ -51,7 +59,7 @@ class MysqlSink:
 
     def __init__(
         self,
-        target: Target,
+        work: WriteWork,
         settings: WriteSettings,
         context: TaskContext,
         pipelines: bool,
@@ -59,12 +67,16 @@ class MysqlSink:
     ) -> None:
         self._pipelines = pipelines
         self._expects_trouble = False
-        self._target = target
+        self._target = target = work.target
+        self._discards_rows = work.extra.discards_rows
+        self._counts_overwritten = not target.upsert and may_merge(target.facts)
         self._settings = settings
         self._context = context
         self._facts = mysql_facts(target)
         self._columns = {column.name.lower(): column for column in target.columns}
-        self._tallies: dict[str, int] = {}  # of the open transaction
+        self._changes = Changes(target, settings, context)
+        self.tallies = self._changes.tallies
+        self._error_values: list[Any] = []  # of the rows being sent, from `RowChecks.error_values`
         # Behind a view or a trigger there may be a table that keeps its rows.
         facts = self._facts
         self.loses_all_with_connection = facts.transactional and not (facts.is_view or facts.has_triggers)
@@ -73,30 +85,47 @@ class MysqlSink:
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
-        faults = self._encode(rows)
+        arrays, faults = self._encode(rows)
+        self._checks.note(rows, arrays, faults)
         self._context.switch(Activity.WRITING)
         if faults:
             raise InexactRowsError(faults)
-        tried, skipped, ignored = self._send_at_once(rows.num_rows) or self._send(rows.num_rows)
+        self._error_values = self._checks.error_values(arrays)
+        if self._error_values:
+            with self._setting("sql_mode", self._session.lenient_mode, self._session.strict_mode):
+                tried, skipped, tallies = self._send(rows.num_rows)
+        else:
+            tried, skipped, tallies = self._send_at_once(rows.num_rows) or self._send(rows.num_rows)
+        self._changes.count_stored(tried, skipped)
         if tried < rows.num_rows and self._encoder.zero_dates:
             self._encode(rows.slice(0, tried))
         zero_dates = self._encoder.zero_dates
         for row in skipped if zero_dates else ():
             self._encode(rows.slice(row, 1))
             zero_dates -= self._encoder.zero_dates
-        for event, number in (("zero_dates_as_null", zero_dates), ("rows_ignored", ignored)):
-            if number:
-                self._tallies[event] = self._tallies.get(event, 0) + number
+        self.tallies.update(tallies, zero_dates_as_null=zero_dates)
         if skipped:
             raise SkippedRowsError(skipped, tried)
+
+    def parking(self) -> Parking:
+        from fastdatax.connectors.mysql.writer_swaps import read_parking
+
+        with self._translating_errors():
+            return read_parking(self._connection, self._target, self._sees_triggers)
+
+    def change_by_key(self, statement: str, rows: pa.RecordBatch) -> None:
+        from fastdatax.connectors.mysql.writer_swaps import run_for_rows
+
+        checks = self._session.variables["foreign_key_checks"]
+        with self._setting("foreign_key_checks", "OFF" if statement.startswith("DELETE") else checks, checks):
+            run_for_rows(self._wire, self._plan.by_key(statement, self._target), rows, self._settings.extra)
 
     def record(self, sql: str) -> int:
         with self._translating_errors():
             return self._query(sql).affected_rows
 
     def stored_keys(self, column: str, wanted: Keys) -> list[str]:
-        table = ".".join(map(quote, name_parts(self._target.table)))
-        sql = key_query(table, quote(column), wanted, self._connection.escape)
+        sql = key_query(quoted_table(self._target), quote(column), wanted, self._connection.escape)
         with self._translating_errors():
             if not self._sees_triggers:
                 raise WriteError("A trigger that this account cannot see may change keys")
@@ -106,11 +135,10 @@ class MysqlSink:
         if self._facts.transactional:
             with self._translating_errors():
                 self._query("COMMIT")
-        while self._tallies:
-            self._context.tally(*self._tallies.popitem())
+        self._changes.commit()
 
     def rollback(self) -> None:
-        self._tallies.clear()
+        self._changes.rollback()
         self._roll_back("ROLLBACK")
 
     def savepoint(self) -> None:
@@ -171,7 +199,10 @@ class MysqlSink:
                 f"Cannot set up the session at {connection.address}: {describe(error)}"
             ) from None
         self._undoes_statements = self.loses_all_with_connection and session.checks_each_row
-        self._arrays = BoundArrays(plan, self._settings.extra)
+        self._arrays = BoundArrays(plan.bindings, self._settings.extra)
+        self._checks = RowChecks(
+            self._target, self._settings, plan.bindings, self._arrays, self._changes, self._stored_numbers
+        )
         self._encoder = RowEncoder([binding.parameter for binding in plan.bindings])
         self._packet_bytes = session.max_allowed_packet - 1
         rows_in_sql = (self._packet_bytes - len(plan.sql(0).encode()) - 1) // (len(plan.row) + 1)
@@ -179,14 +210,23 @@ class MysqlSink:
         cells = _FAR_STATEMENT_CELLS if self._settings.is_far and not self._pipelines else _STATEMENT_CELLS
         self._most_rows = max(min(cells // len(plan.bindings), rows_in_sql), 1)
 
-    def _encode(self, rows: pa.RecordBatch) -> dict[int, str]:
+    def _encode(self, rows: pa.RecordBatch) -> tuple[list[Any], dict[int, str]]:
         bindings = self._plan.bindings
         arrays, misfits = self._arrays.convert(rows)
         reasons = {}
         for row, (index, fault) in self._encoder.encode(arrays).items():
             name = self._target.columns[bindings[index].position].name
             reasons[row] = f"Column {name}, {self._facts.declarations[name].type[:40]}, {fault}"
-        return reasons | misfits
+        return arrays, reasons | misfits
+
+    def _stored_numbers(self, numbers: list[str]) -> list[str]:
+        with self._translating_errors():
+            return stored_json_numbers(self._connection, numbers)
+
+    def _tallies_of(self, ok: Ok, count: int) -> Counter[str]:
+        if self._discards_rows:
+            return Counter({SKIPPED: count})
+        return statement_tallies(ok, count, self._settings.mode, self._counts_overwritten)
 
     def _send_at_once(self, total: int) -> _Sent | None:
         """Leaves nothing behind unless the server has no word to say about any row."""
@@ -214,13 +254,13 @@ class MysqlSink:
         if failures or (not is_ignoring and any(ok.warning_count for ok in oks)):
             self._roll_back("ROLLBACK TO SAVEPOINT fastdatax_pipeline")
             return None
-        return total, {}, total - sum(ok.affected_rows for ok in oks) if is_ignoring else 0
+        return total, {}, sum(map(self._tallies_of, oks[1:], (count for _, count in runs)), Counter[str]())
 
     def _send(self, total: int) -> _Sent:
         """Runs the encoded rows, one statement at a time."""
         self._expects_trouble = False
         skipped: dict[int, str] = {}
-        start = ignored = 0
+        start, tallies = 0, Counter[str]()
         most = total
         while start < total and len(skipped) < _MOST_SKIPPED:
             count = self._run_length(start, most)
@@ -238,15 +278,17 @@ class MysqlSink:
                     start += 1
                 most = max(count // 4, 1)
                 continue
-            if self._settings.mode is WriteMode.IGNORE:
-                ignored += count - ok.affected_rows
-            elif ok.warning_count:
+            expected = sum(mask.slice(start, count).true_count for mask in self._error_values)
+            if self._error_values and ok.warning_count != expected:
+                raise BadRowError("The server would change a value of the row")
+            if ok.warning_count > expected and self._settings.mode is not WriteMode.IGNORE:
                 self._expects_trouble = True
                 with self._translating_errors():
                     self._check_warnings(ok, start, count, alone=total == 1)
+            tallies += self._tallies_of(ok, count)
             start += count
             most = min(most * 2, total)
-        return start, skipped, ignored
+        return start, skipped, tallies
 
     def _run_length(self, start: int, most: int) -> int:
         fitting = self._encoder.rows_within(start, min(_STATEMENT_BYTES, self._packet_bytes))
@@ -282,7 +324,7 @@ class MysqlSink:
             row, reason = change
             # A trigger's statements number their own rows, so a row is blamed only when it is alone.
             raise InexactRowsError({0: reason}, stored=True) if alone else BadRowError(reason, start + row)
-        if len(warnings) < ok.warning_count and count > 1:
+        if len(warnings) < ok.warning_count and (count > 1 or not warnings):
             raise BadRowError("The server listed only some of its warnings")
 
     def _query(self, sql: str) -> Ok:
@@ -297,6 +339,16 @@ class MysqlSink:
                 f"A write to {self._target.table} failed, and reached a table that cannot roll back",
                 "Trying again could store rows twice. Make the table behind its view or trigger InnoDB.",
             )
+
+    @contextmanager
+    def _setting(self, name: str, value: str, usual: str) -> Iterator[None]:
+        """Gives a session variable another value for a while."""
+        with self._translating_errors():
+            self._query(f"SET {name} = '{value}'")
+            try:
+                yield
+            finally:
+                self._query(f"SET {name} = '{usual}'")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

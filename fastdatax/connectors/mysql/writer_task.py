@@ -20,7 +20,7 @@ class MysqlWriterTask(SqlWriterTask):
 
     def _connecting(self, work: WriteWork) -> Callable[..., MysqlSink]:
         # Only the first connection pipelines, in case that is what ends it.
-        pipelines = iter([work.extra])
+        pipelines = iter([work.extra.pipelines])
         return lambda previous=None: MysqlSink(
-            work.target, self.settings, self.context, next(pipelines, False), previous
+            work, self.settings, self.context, next(pipelines, False), previous
         )

@@ -2,11 +2,13 @@
 
 import os
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import psycopg
@@ -14,12 +16,14 @@ from psycopg.abc import RV, PQGen
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import InvalidSqlStatementName, error_from_result
 from psycopg.generators import execute
-from psycopg.pq import ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 from psycopg.rows import TupleRow
 
 from fastdatax.connectors import java_time
 from fastdatax.connectors.postgresql.look_ahead import LookAhead
+from fastdatax.connectors.postgresql.messages import describe as describe
+from fastdatax.connectors.postgresql.pooling import Route, find_route
 from fastdatax.connectors.postgresql.url import PostgresqlUrl
 from fastdatax.connectors.sql.jdbc_url import Address
 from fastdatax.errors import ConfigError, ConnectError
@@ -31,6 +35,8 @@ _NO_TIMEOUTS = {
     "idle_in_transaction_session_timeout": "0",
     "idle_session_timeout": "0",
 }
+# Both can leave rows out without a word. With row_security off, the server refuses such a query instead.
+READING_DEFAULTS = {"row_security": "off", "gin_fuzzy_search_limit": "0"}
 # With these, every text form holds its whole value and reads back the same on any server.
 _EXACT_FORMS = {
     "client_encoding": "UTF8",
@@ -46,6 +52,9 @@ _SET_KNOWN = """
 SELECT pg_catalog.set_config(name, ($2::text[])[pg_catalog.array_position($1::text[], name)], false)
 FROM pg_catalog.pg_settings WHERE name = ANY ($1::text[])
 """
+_OLDEST_VERSION = 11
+# These show the number of some PostgreSQL release, which says little of what they can do.
+_RELATIVES = re.compile("greenplum|gauss|kingbase|hologres|redshift|cockroach", re.IGNORECASE)
 _USES_BEFORE_PREPARING = 8
 _KEEPALIVE = {"keepalives": 1, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
 
@@ -62,8 +71,11 @@ _LOGIN_REMEDIES = {
     "FATAL": "",
     "": _CHECK_ADDRESS,
 }
-_RESETS_ALL = re.compile(r"\b(reset|discard)\s+all\b", re.IGNORECASE)
+RESETS_ALL = re.compile(r"\b(reset|discard)\s+all\b", re.IGNORECASE)
 _LIBPQ_PREAMBLE = re.compile(r"connection (failed|is bad): |connection to server at .*? failed: ")
+
+_routes: dict[tuple[Address, str, str], Route] = {}  # by address, database and user, as a pooler's pools are
+_finding_route = threading.Lock()
 
 
 class Connection(psycopg.Connection[TupleRow]):
@@ -71,6 +83,7 @@ class Connection(psycopg.Connection[TupleRow]):
 
     url: PostgresqlUrl
     address: Address
+    route = Route.DIRECT
 
     def run(self, sql: str, *parameters: object) -> list[TupleRow]:
         """Runs `sql` verbatim, to its last statement, and returns the first one's rows. $1 is a parameter."""
@@ -98,7 +111,7 @@ class Connection(psycopg.Connection[TupleRow]):
         self.pgconn.send_query_prepared(self._statement_names[sql], texts)
         try:
             result = self.result()
-        except InvalidSqlStatementName:  # after DISCARD ALL, or in another of a pooler's sessions
+        except InvalidSqlStatementName:  # after DISCARD ALL
             del self._statement_names[sql], self._uses[sql]
             return self.run(sql, *parameters)
         transformer.set_pgresult(result)
@@ -132,6 +145,17 @@ class Connection(psycopg.Connection[TupleRow]):
         """Undoes what the user's statements did to the encoding and to the text forms of values."""
         self.execute("; ".join(f"SET {name} = '{value}'" for name, value in _EXACT_FORMS.items()).encode())
 
+    @property
+    def server_encoding(self) -> str:
+        return self.info.parameter_status("server_encoding") or ""
+
+    def close(self) -> None:
+        # A pooler may be set up not to clean a session for its next client. It drops one that is busy.
+        if self.route is Route.SESSION_POOL and self.pgconn.transaction_status == TransactionStatus.IDLE:
+            with suppress(psycopg.Error):
+                self.pgconn.send_query(b"DISCARD ALL")
+        super().close()
+
     def wait(self, gen: PQGen[RV], *arguments: Any, **options: Any) -> RV:
         return super().wait(self._impatient(gen) if self.url.socket_seconds else gen, *arguments, **options)
 
@@ -162,21 +186,19 @@ def connect(
 
     The URL's `options` and the `session` statements override the zone and the settings in `defaults`.
     """
-    settings = {"TimeZone": zone_setting(time_zone), **_NO_TIMEOUTS, **defaults}
-    chosen = url.libpq_options.get("options", "").lower().replace("-", "_")
-    settings = {name: value for name, value in settings.items() if f"{name.lower()}=" not in chosen}
-    settings |= _EXACT_FORMS
+    settings = starting_settings(url, time_zone, defaults)
     if url.search_path:
         settings["search_path"] = url.search_path
     connection = log_in(url)
     step, remedy = "Setting up the session", "Check currentSchema in jdbcUrl, and common.column.timeZone."
     try:
+        _check_version(connection)
         connection.run(_SET_KNOWN, list(settings), list(settings.values()))
         for statement in session:
             step, remedy = f"The session statement {statement!r}", "Correct it in `session`."
             connection.run(statement)
             connection.commit()
-            if _RESETS_ALL.search(statement):
+            if RESETS_ALL.search(statement):
                 connection.run(_SET_KNOWN, list(settings), list(settings.values()))
             connection.restore_exact_forms()
     except psycopg.Error as error:
@@ -188,11 +210,24 @@ def connect(
     return connection
 
 
-def describe(error: psycopg.Error) -> str:
-    if not error.sqlstate:
-        return " ".join(str(error).split())
-    parts = (error.diag.message_primary, error.diag.message_detail, error.diag.message_hint)
-    return f"{'. '.join(part.rstrip('.') for part in parts if part)} (SQLSTATE {error.sqlstate})"
+def starting_settings(url: PostgresqlUrl, time_zone: str, defaults: Mapping[str, str]) -> dict[str, str]:
+    """What a session is given before the job's own statements, apart from its search path."""
+    settings = {"TimeZone": zone_setting(time_zone), **_NO_TIMEOUTS, **defaults}
+    chosen = url.libpq_options.get("options", "").lower().replace("-", "_")
+    settings = {name: value for name, value in settings.items() if f"{name.lower()}=" not in chosen}
+    return settings | _EXACT_FORMS
+
+
+def _check_version(connection: Connection) -> None:
+    if connection.info.server_version >= _OLDEST_VERSION * 10000:
+        return
+    ((version,),) = connection.run("SELECT pg_catalog.version()")
+    if not _RELATIVES.search(version):
+        connection.close()
+        raise ConfigError(
+            f"The server at {connection.address} is {' '.join(version.split()[:2])}, which is too old",
+            f"Use PostgreSQL {_OLDEST_VERSION} or later.",
+        )
 
 
 def ended(connection: Connection, error: psycopg.Error) -> str:
@@ -228,17 +263,34 @@ def zone_setting(java_name: str) -> str:
 
 
 def log_in(url: PostgresqlUrl) -> Connection:
+    """Gives a connection that has a server session to itself, and in which nothing has been set."""
     if not url.username:
         raise ConfigError("No user is named for PostgreSQL", "Set `username`.")
     failures = {}
     for server_type in url.server_types:
         for address in url.addresses:
             try:
-                return _log_in_at(url, address, server_type)
+                return _check_route(_log_in_at(url, address, server_type))
             except (psycopg.Error, UnicodeError) as error:
                 failures[address] = _login_failure(url, address, error)
     first, *_ = failures.values()
     raise ConnectError("; ".join(failure.cause for failure in failures.values()), first.remedy)
+
+
+def _check_route(connection: Connection) -> Connection:
+    url, address = connection.url, connection.address
+    pool = address, url.database, url.username
+    with _finding_route:
+        route = _routes.get(pool) or find_route(connection, partial(_log_in_at, url, address, "any"))
+        if route is Route.SHARED_SESSIONS:
+            connection.close()
+            raise ConfigError(
+                f"The connection pooler at {address} shares server sessions between its clients, as "
+                "PgBouncer does in transaction or statement mode, and fastdatax needs sessions of its own",
+                "Connect to PostgreSQL directly, or through a pool in session mode.",
+            )
+        connection.route = _routes[pool] = route
+    return connection
 
 
 def _log_in_at(url: PostgresqlUrl, address: Address, server_type: str) -> Connection:

@@ -11,7 +11,7 @@ from psycopg.pq.abc import PGresult
 
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.postgresql.connection import Connection, connect, describe, ended, is_lost, quote
-from fastdatax.connectors.postgresql.types import to_column
+from fastdatax.connectors.postgresql.types import on_server, to_column
 from fastdatax.connectors.postgresql.url import parse_url
 from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import name_parts, outer_words, split_at, trim
@@ -25,7 +25,7 @@ _REMEDIES = {
     "42501": "Grant the account that privilege.",
     "42601": 'A name that is a reserved word needs "double quotes".',
 }
-_ROW_SECURITY_REMEDY = (
+ROW_SECURITY_REMEDY = (
     "Use an account with BYPASSRLS. To read only the rows that the policy shows, "
     'put "SET row_security = on" in the reader\'s `session`.'
 )
@@ -48,7 +48,7 @@ WITH RECURSIVE members AS (
   SELECT pg_catalog.to_regclass($1)::oid AS oid
   UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN members ON inhparent = members.oid)
 SELECT c.oid, c.relkind, n.nspname, c.relname, c.relkind = 'r' AND (SELECT count(*) > 1 FROM members),
-  (SELECT sum(reltuples::int8)::int8 FROM pg_catalog.pg_class JOIN members USING (oid)
+  (SELECT sum(reltuples::int8)::int8 FROM pg_catalog.pg_class m JOIN members ON members.oid = m.oid
    WHERE reltuples >= 0 AND relkind NOT IN ('p', 'v')),
   EXISTS (SELECT FROM pg_catalog.pg_trigger JOIN members ON tgrelid = members.oid
           WHERE NOT tgisinternal AND tgenabled <> 'D'),
@@ -56,10 +56,16 @@ SELECT c.oid, c.relkind, n.nspname, c.relname, c.relkind = 'r' AND (SELECT count
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid = pg_catalog.to_regclass($1) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 """
-# attgenerated is read by way of JSON, because servers before version 12 lack it.
+# attgenerated and collisdeterministic are read by way of JSON, because servers before version 12 lack them.
+# Since version 18, a NOT NULL that is NOT VALID sets attnotnull, and lets the old NULLs stay.
 _COLUMNS = """
 SELECT attname, coalesce(pg_catalog.to_jsonb(a) ->> 'attgenerated', '') <> '',
-  attidentity <> '' OR coalesce(pg_catalog.pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false), attnotnull
+  attidentity <> '' OR coalesce(pg_catalog.pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false),
+  attnotnull AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid
+                             AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated),
+  (SELECT collname FROM pg_catalog.pg_collation k
+   WHERE k.oid = attcollation AND k.collprovider = 'i'
+     AND pg_catalog.to_jsonb(k) ->> 'collisdeterministic' = 'false')
 FROM (SELECT * FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped) a
 LEFT JOIN pg_catalog.pg_attrdef ON adrelid = attrelid AND adnum = attnum ORDER BY attnum
 """
@@ -107,10 +113,12 @@ def describe_query(connection: Connection, sql: str) -> tuple[Column, ...]:
     # The server describes a domain as its base type.
     names = _type_names(connection, {result.ftype(at) for at in positions})
     money_scale = connection.run(_MONEY_SCALE)[0][0] if "money" in names.values() else 0
-    return tuple(
+    columns = (
         to_column((result.fname(at) or b"").decode(), names[result.ftype(at)], result.fmod(at), money_scale)
         for at in positions
     )
+    version, encoding = connection.info.server_version, connection.server_encoding
+    return tuple(on_server(column, version, encoding) for column in columns)
 
 
 def _type_names(connection: Connection, oids: set[int]) -> dict[int, str]:
@@ -127,15 +135,23 @@ def _check_readable(connection: Connection, sql: str) -> None:
     try:
         connection.run(f"EXPLAIN SELECT * FROM ({sql}\n) AS source")
     except (psycopg.errors.SyntaxError, psycopg.errors.FeatureNotSupported) as error:
+        if _is_unlogged_on_standby(error):
+            raise
         raise ConfigError(
             f"The query cannot be read as a subquery: {describe(error)}",
             "Give a SELECT statement that changes nothing.",
         ) from None
 
 
+def _is_unlogged_on_standby(error: psycopg.Error) -> bool:
+    return error.sqlstate == "0A000" and error.diag.source_function == "get_relation_info"
+
+
 def remedy_for(error: psycopg.Error) -> str:
-    if "row-level security" in str(error):
-        return _ROW_SECURITY_REMEDY
+    if _is_unlogged_on_standby(error):
+        return "A standby does not have the rows of an unlogged table. Read it from the primary."
+    if error.diag.source_function == "check_enable_rls" or "row-level security" in str(error):
+        return ROW_SECURITY_REMEDY
     return _REMEDIES.get(error.sqlstate or "", "")
 
 
@@ -155,7 +171,7 @@ class PostgresqlDialect(Dialect):
         with self.translating_errors():
             rows = self.connection.run(sql)
             is_idle = self.connection.pgconn.transaction_status == TransactionStatus.IDLE
-            if is_idle and sql.lstrip().lower().startswith(("set", "reset")):
+            if is_idle and sql.lstrip().lower().startswith(("set", "reset", "discard")):
                 self.connection.restore_exact_forms()
             return rows
 
@@ -213,10 +229,12 @@ class PostgresqlDialect(Dialect):
             columns, keys = run(_COLUMNS, str(oid)), run(_UNIQUE_KEYS, str(oid))
             qualified_name = f"{quote(schema)}.{quote(name)}"
             described = describe_query(self.connection, f"SELECT * FROM {qualified_name}")
+        lax = {column: collation for column, *_, collation in columns if collation}
+        lax |= {column.name: "citext" for column in described if column.native_type.endswith(".citext")}
         return PostgresqlFacts(
             columns=described,
             unique_keys=tuple(frozenset([*key, ""] if has_heirs else key) for (key,) in keys),
-            auto_increment=next((column for column, _, is_serial, _ in columns if is_serial), ""),
+            auto_increment=next((column for column, _, is_serial, *_ in columns if is_serial), ""),
             not_in_star=frozenset(column for column, is_generated, *_ in columns if is_generated),
             has_triggers=has_triggers,
             references_itself=references_itself,
@@ -227,7 +245,8 @@ class PostgresqlDialect(Dialect):
             relation_kind=kind,
             qualified_name=qualified_name,
             has_heirs=has_heirs,
-            never_null=frozenset(column for column, *_, is_required in columns if is_required),
+            never_null=frozenset(column for column, *_, is_required, _ in columns if is_required),
+            lax_collations=tuple(lax.items()),
         )
 
     def close(self) -> None:

@@ -2,8 +2,11 @@
 
 from hashlib import sha256
 
+from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.postgresql.connection import text_literal
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect
+from fastdatax.connectors.progress import SummedAs
+from fastdatax.connectors.sql.progress.counting import END_BYTES, SqlRowCounter
 from fastdatax.connectors.sql.progress.store import SqlStore
 
 _END_HOLDERS = """
@@ -18,8 +21,26 @@ WHERE pg_catalog.current_setting('synchronous_commit') = 'off'
 """
 
 
+class RowCounter(SqlRowCounter):
+    plain_text_types = ("bpchar", "varchar", "text", "uuid")
+
+    def summed_as(self, form: Column, column: Column) -> SummedAs | None:
+        is_uuid = form.kind is Kind.OPAQUE and form.native_type == column.native_type == "uuid"
+        return "opaque" if is_uuid else super().summed_as(form, column)
+
+    def ends_number(self, sql: str, form: SummedAs) -> str:
+        def number(end: str) -> str:
+            digits = f"encode(convert_to({end}(rtrim({sql}::text), {END_BYTES}), 'UTF8'), 'hex')"
+            if form == "opaque":
+                digits = f"regexp_replace(encode(uuid_send({sql}), 'hex'), '(20)+$', '')"
+            return f"('x' || lpad({end}({digits}, {2 * END_BYTES}), 16, '0'))::bit(64)::int8"
+
+        return f"{number('left')} + 3 * {number('right')}"
+
+
 class Store(SqlStore[PostgresqlDialect]):
-    sharing = " FOR SHARE"
+    locking = " FOR SHARE"
+    counter_type = RowCounter
     begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
     def connect(self) -> PostgresqlDialect:

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import JobContext
+from fastdatax.connectors.postgresql.connection import READING_DEFAULTS
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect
 from fastdatax.connectors.postgresql.splitting import PostgresqlSplitter
 from fastdatax.connectors.postgresql.url import parse_url
@@ -11,8 +12,6 @@ from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlReaderOptions, statements
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
 
-# Both can leave rows out without a word. With row_security off, the server refuses such a query instead.
-READING_DEFAULTS = {"row_security": "off", "gin_fuzzy_search_limit": "0"}
 # With either, the same rows can come in another order each time.
 _SAME_ORDER = "SET synchronize_seqscans = off; SET max_parallel_workers_per_gather = 0"
 

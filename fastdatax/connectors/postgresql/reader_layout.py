@@ -58,6 +58,8 @@ def choose_layout(column: Column) -> Layout:
     if column.kind is Kind.TEXT:
         form = _TEXT_FORMS.get(native_type)
         return Layout(column, Form.TEXT, _PRINTED) if form is None else Layout(column, form)
+    if column.kind is Kind.BYTES and native_type != "bytea":  # text, as it is stored
+        return Layout(column, Form.BYTES, "{0}" if _TEXT_FORMS.get(native_type) is Form.TEXT else _PRINTED)
     if column.kind is Kind.BOOL and native_type == "bit":
         return Layout(column, Form.BIT)
     if column.kind is Kind.DECIMAL and column.precision > DECIMAL128_DIGITS:

@@ -10,9 +10,8 @@ from psycopg.pq import TransactionStatus
 
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.postgresql import snapshot
-from fastdatax.connectors.postgresql.connection import Connection, describe, is_lost
+from fastdatax.connectors.postgresql.connection import READING_DEFAULTS, Connection, describe, is_lost
 from fastdatax.connectors.postgresql.dialect import describe_query, open_connection, remedy_for
-from fastdatax.connectors.postgresql.reader_job import READING_DEFAULTS
 from fastdatax.connectors.postgresql.reader_layout import check_unchanged, choose_layout, copy_statement
 from fastdatax.connectors.postgresql.reader_result import batches
 from fastdatax.connectors.postgresql.reader_stream import CopyStream
@@ -69,7 +68,13 @@ class PostgresqlReaderTask(SqlReaderTask):
             connection.run("BEGIN")
         check_unchanged(work.columns, describe_query(connection, work.sql))
         layouts = list(map(choose_layout, work.columns))
+        # The server would fail the whole COPY for one stored byte that is not UTF-8.
+        is_raw = connection.server_encoding == "SQL_ASCII"
+        if is_raw:
+            connection.run("SET LOCAL client_encoding = 'SQL_ASCII'")
         yield from batches(CopyStream(connection, copy_statement(work.sql, layouts)), layouts, self.context)
+        if is_raw:
+            connection.run("SET LOCAL client_encoding = 'UTF8'")
         if is_alone:
             connection.run("COMMIT")
 

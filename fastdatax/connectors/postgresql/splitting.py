@@ -25,14 +25,14 @@ _POSITION = KeyPart("ctid", "ctid::text", "'{}'::pg_catalog.tid".format)
 _STORAGE = """
 WITH RECURSIVE members AS (
   SELECT $1::oid AS oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN members ON inhparent = oid)
-SELECT sum(pg_catalog.pg_relation_size(oid))::int8 / pg_catalog.current_setting('block_size')::int,
-  sum(pg_catalog.pg_table_size(oid))::int8,
+SELECT sum(pg_catalog.pg_relation_size(c.oid))::int8 / pg_catalog.current_setting('block_size')::int,
+  sum(pg_catalog.pg_table_size(c.oid))::int8,
   bool_and(relkind IN ('r', 'm', 'p')) AND pg_catalog.has_table_privilege($1::oid, 'SELECT')
-FROM pg_catalog.pg_class JOIN members USING (oid)
+FROM pg_catalog.pg_class c JOIN members ON members.oid = c.oid
 """
 # Only for these types is < sure to be the operator by which ORDER BY sorts.
 _ORDERED_COLUMNS = """
-SELECT attnum, attname, NOT attnotnull, typname IN ('int2', 'int4', 'int8')
+SELECT attnum, attname, typname IN ('int2', 'int4', 'int8')
 FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
 WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped AND (typtype = 'e' OR
   typnamespace = 'pg_catalog'::regnamespace AND typcategory IN ('B', 'D', 'I', 'N', 'S', 'T', 'U')
@@ -161,13 +161,11 @@ def _scans(database: PostgresqlDialect, sql: str, *node_types: str) -> bool:
 
 
 def _key_parts(database: PostgresqlDialect, query: Query) -> dict[int, KeyPart]:
-    parts = {}
-    for number, column, nullable, is_integer in database.query(
-        _ORDERED_COLUMNS.format(oid=_facts(query).oid)
-    ):
+    parts, facts = {}, _facts(query)
+    for number, column, is_integer in database.query(_ORDERED_COLUMNS.format(oid=facts.oid)):
         name = quote(column)
         # An heir can drop its parent's NOT NULL.
-        nullable |= _facts(query).has_heirs
+        nullable = column not in facts.never_null or facts.has_heirs
         selected, literal = (name, str) if is_integer else (f"{name}::text", text_literal)
         parts[number] = KeyPart(name, selected, literal, nullable)
     return parts

@@ -5,6 +5,8 @@ its schema if the type is not built in ("public.mood"). The OPAQUE form of a val
 COPY, without the length. The TEXT form is what the type's output function prints.
 """
 
+from msgspec import structs
+
 from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS, Column, Kind
 
 DIALECT = "postgresql"
@@ -75,8 +77,16 @@ def to_column(name: str, native_type: str, modifier: int = -1, money_scale: int 
         scale = _SECOND_DIGITS if modifier < 0 else modifier
     elif native_type == "bit" and 0 < modifier <= 64:
         kinds, precision = (Kind.BOOL if modifier == 1 else Kind.UINT64, *kinds), modifier
-    is_bits = native_type in BIT_STRINGS
-    return Column(name, kinds[0], precision, scale, DIALECT, native_type, kinds[1:], is_bits=is_bits)
+    column = Column(name, kinds[0], precision, scale, DIALECT, native_type, kinds[1:])
+    return structs.replace(column, is_bits=native_type in BIT_STRINGS, modifier=modifier)
+
+
+def on_server(column: Column, version: int, encoding: str) -> Column:
+    """Adds what depends on the server. SQL_ASCII stores text in any encoding, so that is offered as BYTES."""
+    raw = (Kind.BYTES,) if encoding == "SQL_ASCII" and column.kind is Kind.TEXT else ()
+    return structs.replace(
+        column, other_kinds=column.other_kinds + raw, server_version=version, encoding=encoding
+    )
 
 
 def _decimal_shape(packed: int) -> tuple[int, int]:

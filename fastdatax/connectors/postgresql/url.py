@@ -6,6 +6,7 @@ from urllib.parse import unquote, unquote_plus
 from msgspec import Struct
 
 from fastdatax.connectors.needs import Need
+from fastdatax.connectors.postgresql.url_options import OPTIONS
 from fastdatax.connectors.sql.jdbc_url import Address, UrlOptions, parse_addresses
 from fastdatax.errors import ConfigError
 
@@ -71,7 +72,7 @@ def parse_url(
     match = _URL.fullmatch(jdbc_url.strip())
     if not match:
         raise ConfigError("jdbcUrl is not a PostgreSQL URL", _URL_FORM)
-    options = UrlOptions(match["options"] or "", unquote_plus)
+    options = UrlOptions(match["options"] or "", OPTIONS, unquote_plus)
     username = username or options.text("user") or unquote(match["user"] or "")
     libpq_options = {
         "application_name": "fastdatax",

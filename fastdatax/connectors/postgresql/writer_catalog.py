@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from fastdatax.connectors.postgresql.connection import Connection
 
-_HEADER = 4  # which a length's modifier includes
+HEADER = 4  # which the modifier of a length, or of a numeric, includes
 _FIRST_USER_OID = 16384
 CONTAINER_RECEIVERS = ("array_recv", "range_recv", "multirange_recv")
 
@@ -23,7 +23,8 @@ WITH RECURSIVE chain AS (
     filled OR typdefault IS NOT NULL
   FROM chain JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype = 'd')
 SELECT attname, declared, type, pg_catalog.format_type(type, -1), modifier,
-  (SELECT proname FROM pg_catalog.pg_proc p WHERE p.oid = typreceive), required AND NOT filled
+  (SELECT proname FROM pg_catalog.pg_proc p WHERE p.oid = typreceive), required AND NOT filled,
+  pg_catalog.format_type(type, modifier)
 FROM chain JOIN pg_catalog.pg_type t ON t.oid = type WHERE typtype <> 'd'
 """
 _TYPE = """
@@ -31,13 +32,14 @@ SELECT pg_catalog.format_type(t.oid, -1), proname
 FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_proc p ON p.oid = typreceive WHERE t.oid = $1::oid
 """
 _MAKE_UP = """
-SELECT typname::text, typtype::text, typbasetype, typelem, typinput = 'pg_catalog.array_in'::regproc,
+SELECT typname::text, pg_catalog.format_type(t.oid, $2::int), typtype::text, typbasetype, typtypmod, typelem,
+  typinput = 'pg_catalog.array_in'::regproc,
   typrelid, nspname = 'pg_catalog'
 FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace WHERE t.oid = $1::oid
 """
 _FIELD_TYPES = """
-SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped
-ORDER BY attnum
+SELECT atttypid, atttypmod FROM pg_catalog.pg_attribute
+WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 # By the kind of type: the step into it, and the query for what it holds.
 _RANGE_PARTS = {
@@ -49,7 +51,14 @@ WITH RECURSIVE members AS (
   SELECT $1::oid AS oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN members ON inhparent = oid)
 SELECT pg_catalog.row_security_active($1::oid),
   EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = $1::oid AND ev_type = '3' AND ev_enabled <> 'D'),
-  EXISTS (SELECT FROM pg_catalog.pg_foreign_table WHERE $2 OR ftrelid IN (SELECT oid FROM members))
+  EXISTS (SELECT FROM pg_catalog.pg_foreign_table WHERE $2 OR ftrelid IN (SELECT oid FROM members)),
+  EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = $1::oid AND ev_type = '3' AND NOT $2
+          AND is_instead AND ev_qual::text = '<>' AND ev_enabled::text IN ('A',
+            CASE pg_catalog.current_setting('session_replication_role')
+            WHEN 'replica' THEN 'R' ELSE 'O' END)),
+  EXISTS (SELECT FROM pg_catalog.pg_index JOIN members ON indrelid = members.oid
+          WHERE indisexclusion OR indisunique AND indrelid <> $1::oid
+            AND NOT EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = indexrelid))
 """
 _KEYS = """
 SELECT ARRAY(SELECT attname::text FROM pg_catalog.generate_series(0, indnkeyatts - 1) position
@@ -76,6 +85,7 @@ class Leaf(Struct, frozen=True):
     # From the outside in: an array's "element", a multirange's "range", a range's "bound", or the position
     # of a composite's field, from "0".
     path: tuple[str, ...]
+    limited: str = ""  # the type as SQL, if it is declared with a length or digits
 
 
 class Declaration(Struct, frozen=True):
@@ -87,12 +97,13 @@ class Declaration(Struct, frozen=True):
     modifier: int
     receive: str | None  # the function that reads its binary form
     needs_value: bool
+    limited: str = ""  # `base` with its modifier
     leaves: tuple[Leaf, ...] = ()  # if it is a container that is not built in
 
     @property
     def length(self) -> int:
         """Of a character type, or 0 for no limit."""
-        return max(self.modifier - _HEADER, 0)
+        return max(self.modifier - HEADER, 0)
 
 
 class UniqueKey(Struct, frozen=True):
@@ -109,6 +120,8 @@ class Catalog(Struct, frozen=True):
     has_row_security: bool
     has_rules: bool
     may_be_foreign: bool  # its rows may go to another server, which commits on its own
+    redirects_all: bool  # a rule takes every row that is meant for this table
+    has_unlisted_keys: bool  # an exclusion constraint, or a partition's own unique index
 
     @property
     def takes_copy(self) -> bool:
@@ -137,21 +150,24 @@ def declare_type(connection: Connection, oid: int, modifier: int) -> Declaration
 def _with_leaves(connection: Connection, declaration: Declaration) -> Declaration:
     if declaration.oid < _FIRST_USER_OID or declaration.receive not in ("record_recv", *CONTAINER_RECEIVERS):
         return declaration
-    return structs.replace(declaration, leaves=tuple(_leaves(cache(connection.run), declaration.oid)))
+    leaves = _leaves(cache(connection.run), declaration.oid, declaration.modifier)
+    return structs.replace(declaration, leaves=tuple(leaves))
 
 
-def _leaves(ask: Callable[[str, str], list[Any]], oid: int, *path: str) -> Iterator[Leaf]:
+def _leaves(ask: Callable[..., list[Any]], oid: int, modifier: int, *path: str) -> Iterator[Leaf]:
     """The built-in types inside a type. The queries are plain enough for PostgreSQL's old relatives."""
-    [(name, kind, base, element, is_array, relation, is_built_in)] = ask(_MAKE_UP, str(oid))
+    [(name, limited, kind, base, own, element, is_array, relation, is_built_in)] = ask(
+        _MAKE_UP, str(oid), str(modifier)
+    )
     if kind == "d":
-        yield from _leaves(ask, base, *path)
+        yield from _leaves(ask, base, max(modifier, own), *path)
     elif is_array:
-        yield from _leaves(ask, element, *path, "element")
+        yield from _leaves(ask, element, modifier, *path, "element")
     elif kind in _RANGE_PARTS:
         step, sql = _RANGE_PARTS[kind]
-        yield from _leaves(ask, ask(sql, str(oid))[0][0], *path, step)
+        yield from _leaves(ask, ask(sql, str(oid))[0][0], -1, *path, step)
     elif relation:
-        for position, (field,) in enumerate(ask(_FIELD_TYPES, str(relation))):
-            yield from _leaves(ask, field, *path, str(position))
+        for position, (field, digits) in enumerate(ask(_FIELD_TYPES, str(relation))):
+            yield from _leaves(ask, field, digits, *path, str(position))
     elif kind == "b" and is_built_in and not element:
-        yield Leaf(name, path)
+        yield Leaf(name, path, limited if modifier >= 0 else "")

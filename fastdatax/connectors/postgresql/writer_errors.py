@@ -4,8 +4,11 @@ import re
 
 import psycopg
 
-from fastdatax.connectors.postgresql.connection import describe
-from fastdatax.connectors.sql.loader import BadRowError
+from fastdatax.connectors.postgresql import writer_plan
+from fastdatax.connectors.postgresql.messages import describe, describe_briefly, describe_fully
+from fastdatax.connectors.reasons import QuotingReason
+from fastdatax.connectors.sql.loader import BadRowError, Clash
+from fastdatax.connectors.sql.writer_changes import OTHER_SPELLING
 from fastdatax.errors import RetryableError, WriteError
 
 REPEATED_KEY = "21000"
@@ -17,6 +20,7 @@ _BAD_ROW = (
     *("54000", "54001"),  # too large for an index or a page; nested too deeply
     REPEATED_KEY,  # which smaller pieces do not have
 )
+_CLASHES = ("23505", "23P01")
 _ROLLED_BACK = ("40001", "40P01", "55P03")
 _SEQUENCE_EXHAUSTED = "2200H"
 # Some input functions, such as those of tsvector and regclass, complain as if of SQL.
@@ -34,15 +38,31 @@ _MOST_REASON = 500  # the server may quote a whole value
 
 
 def classify(error: psycopg.Error, table: str, ended_transaction: bool = False) -> Exception:
-    text, state = describe(error), error.sqlstate or ""
+    state = error.sqlstate or ""
     if _is_about_a_row(error):
         line = _COPY_LINE.search(error.diag.context or "")
-        reason = text if len(text) < _MOST_REASON else f"{text[:_MOST_REASON]}... (SQLSTATE {state})"
-        return BadRowError(reason, int(line[1]) - 1 if line else None, ended_transaction)
+        return BadRowError(_reason(error), int(line[1]) - 1 if line else None, ended_transaction)
+    text = describe_briefly(error) if _is_raised(error) else describe(error)
     cause = f"Writing to table {table} failed: {text}"
     if state in _ROLLED_BACK:
         return RetryableError(cause, "Use fewer channels, or run when the table is less busy.")
     return WriteError(cause, _REMEDIES.get(state, ""))
+
+
+def _reason(error: psycopg.Error) -> str:
+    text, state = describe_fully(error), error.sqlstate or ""
+    if state == "22P02" and writer_plan.OTHER_SPELLING in text:
+        return OTHER_SPELLING
+    text = text if len(text) < _MOST_REASON else f"{text[:_MOST_REASON]}... (SQLSTATE {state})"
+    # Outside the classes for data, the complaint is an input function's, which quotes its text.
+    is_plain = state.startswith(_BAD_ROW) and not _is_raised(error)
+    summary = describe(error) if is_plain else describe_briefly(error)
+    return (Clash if state in _CLASHES else QuotingReason)(text, summary)
+
+
+def _is_raised(error: psycopg.Error) -> bool:
+    """Whether the text is a trigger's own, which may quote anything."""
+    return error.diag.source_function in ("exec_stmt_raise", "exec_stmt_assert")
 
 
 def _is_about_a_row(error: psycopg.Error) -> bool:

@@ -7,11 +7,19 @@ from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.rules import TIMES, best_form, refusal
 from fastdatax.connectors.postgresql.types import BIT_STRINGS, DIALECT, time_element
 from fastdatax.connectors.postgresql.writer_catalog import CONTAINER_RECEIVERS, Declaration
-from fastdatax.connectors.postgresql.writer_losses import Loss, find_losses, is_bounded_array
+from fastdatax.connectors.postgresql.writer_losses import (
+    Loss,
+    find_losses,
+    has_fewer_digits,
+    is_bounded_array,
+    rounding_condition,
+)
 
 _TEXT_OID = 25
 _NUMERIC_OID = 1700
 _MOST_BITS = 64
+_INFINITE_INTERVALS = 170000  # the version since which two binary intervals stand for infinity
+RAW_ENCODING = "SQL_ASCII"  # takes any bytes for text
 _MOST_BYTES = {"name": 63, "char": 1}
 
 # Types that the encoder writes from their own Kind.
@@ -37,6 +45,7 @@ class Field(Struct, frozen=True):
     cast: str = ""  # a type, unless assignment alone will do
     needs_statement: bool = False  # COPY cannot take it
     losses: tuple[Loss, ...] = ()  # what `cast` would drop without a word
+    rounding: str = ""  # the condition under which the column rounds `v`, where only the server can tell
 
 
 def source_form(
@@ -46,8 +55,9 @@ def source_form(
     is_same_type = source.dialect == DIALECT and source.native_type == target.native_type
     # A statement takes each column as an array, and there are no arrays of arrays.
     is_array = declaration.receive == "array_recv"
-    can_pass = not is_array or (as_copy and not is_bounded_array(target, declaration))
-    if is_same_type and can_pass and Kind.OPAQUE in source.other_kinds:
+    is_narrower = is_bounded_array(target, declaration) or has_fewer_digits(source, target)
+    can_pass = not is_array or (as_copy and not is_narrower)
+    if is_same_type and can_pass and _means_the_same(source, target) and Kind.OPAQUE in source.other_kinds:
         return source.preferring(Kind.OPAQUE)
     if target.native_type in BIT_STRINGS:
         source = source.preferring(Kind.TEXT)
@@ -60,7 +70,14 @@ def source_form(
         and (_misreads_bits(form, target) or _misreads_time(source, target, declaration))
     ):
         raise refusal(source, target)
-    return form
+    takes_bytes = source.encoding == target.encoding == RAW_ENCODING and target.native_type != "uuid"
+    return form.preferring(Kind.BYTES) if takes_bytes and converted.kind is form.kind is Kind.TEXT else form
+
+
+def _means_the_same(source: Column, target: Column) -> bool:
+    """Whether both servers read the binary form of their common type alike."""
+    have_infinity = {column.server_version >= _INFINITE_INTERVALS for column in (source, target)}
+    return time_element(target.native_type) != "interval" or len(have_infinity) == 1
 
 
 def _misreads_bits(form: Column, target: Column) -> bool:
@@ -85,16 +102,21 @@ def _misreads_time(source: Column, target: Column, declaration: Declaration) -> 
 
 def plan_field(source: Column, target: Column, declaration: Declaration) -> Field:
     name, modifier = target.native_type, declaration.modifier
+    rounding = rounding_condition(source, target, declaration, "v")
+    is_raw_text = (
+        source.kind is Kind.BYTES and source.encoding == RAW_ENCODING and source.native_type != "bytea"
+    )
 
     def native(kind: Kind, precision: int = 0) -> Field:
         column = structs.replace(target, kind=kind, precision=precision)
-        return Field(column, declaration.base, declaration.oid)
+        is_judged = kind in (Kind.OPAQUE, Kind.DURATION)
+        return Field(column, declaration.base, declaration.oid, rounding=rounding if is_judged else "")
 
     if source.kind is Kind.OPAQUE:
         return native(Kind.OPAQUE)
     if name in _NATIVE:
         return Field(target, "time" if name == "time" else declaration.base, declaration.oid)
-    if name in _FROM_TEXT:
+    if name in _FROM_TEXT and not is_raw_text:
         return native(Kind.TEXT)
     if name in ("numeric", "money"):
         # The server rounds to the column's scale.
@@ -105,16 +127,18 @@ def plan_field(source: Column, target: Column, declaration: Declaration) -> Fiel
     if name in BIT_STRINGS and (source.kind is Kind.BOOL or source.kind in INTEGER_RANGES):
         return native(Kind.UINT64, _bit_length(source, name, modifier))
     has_length = name in ("varchar", "bpchar")
+    length = declaration.length if has_length else 0
     return Field(
-        structs.replace(target, kind=Kind.TEXT, precision=0),
+        structs.replace(target, kind=Kind.BYTES if is_raw_text else Kind.TEXT, precision=0),
         "text",
         _TEXT_OID,
-        most_characters=declaration.length if has_length else 0,
-        most_bytes=_MOST_BYTES.get(name, 0),
+        most_characters=length,
+        most_bytes=_MOST_BYTES.get(name, length if target.encoding == RAW_ENCODING else 0),
         # A cast to the bare type only parses. The assignment then checks the length, where a cast would clip.
         cast="" if has_length or name == "text" else declaration.base,
         needs_statement=declaration.receive not in _TEXT_RECEIVERS,
         losses=tuple(find_losses(target, declaration)),
+        rounding=rounding,
     )
 
 

@@ -1,26 +1,25 @@
 """postgresqlwriter's Job."""
 
-from msgspec import Struct
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.contract import ColumnFormats, Intake, JobContext
 from fastdatax.connectors.postgresql.dialect import PostgresqlDialect, PostgresqlFacts
 from fastdatax.connectors.postgresql.progress import Store
+from fastdatax.connectors.postgresql.types import time_element
 from fastdatax.connectors.postgresql.url import parse_url
 from fastdatax.connectors.postgresql.writer_catalog import Catalog, read_catalog
 from fastdatax.connectors.postgresql.writer_durability import ServerLife, flush_log, may_defer_flush
-from fastdatax.connectors.postgresql.writer_fields import plan_field, source_form
-from fastdatax.connectors.postgresql.writer_plan import (
-    MODES,
-    LoadPlan,
-    conflict_key,
-    listed_keys,
-    plan_load,
-    takes_copy,
-)
+from fastdatax.connectors.postgresql.writer_fields import Field, plan_field, source_form
+from fastdatax.connectors.postgresql.writer_lineage import PostgresqlLineage
+from fastdatax.connectors.postgresql.writer_losses import BARE_DIGITS
+from fastdatax.connectors.postgresql.writer_plan import LoadPlan, conflict_key, plan_load, takes_copy
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions
 from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sql.writer_upsert import MODES, Upsert, listed_keys
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError
 
 
@@ -33,10 +32,11 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
     parse_url = staticmethod(parse_url)
     open_store = Store
     may_be_far = True
+    lineage = PostgresqlLineage()
 
     def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
         super().__init__(options, context)
-        self._catalogs: dict[Target, Catalog] = {}
+        self._catalogs: dict[tuple[Login, str], Catalog] = {}
         # The first entry to be posted waits for the rows of all.
         self._unflushed: dict[Login, ServerLife] = context.commons.get(ServerLife, dict)
 
@@ -57,13 +57,7 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
     def forms(
         self, database: PostgresqlDialect, target: Target, columns: tuple[Column, ...]
     ) -> tuple[Column, ...]:
-        if target not in self._catalogs:
-            facts = _facts(target)
-            with database.translating_errors():
-                self._catalogs[target] = read_catalog(
-                    database.connection, facts.oid, facts.relation_kind == "v"
-                )
-        catalog = self._catalogs[target]
+        catalog = self._catalog(target)
         pairs = [(column, catalog.declarations[column.name]) for column in target.columns]
 
         def forms(as_copy: bool) -> tuple[Column, ...]:
@@ -79,10 +73,10 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
     def table_settings(
         self, database: PostgresqlDialect, target: Target, columns: tuple[Column, ...]
     ) -> TableSettings:
-        catalog = self._catalogs[target]
+        catalog = self._catalog(target)
         _check_omitted_columns(target, catalog)
         fields = tuple(
-            plan_field(source, column, catalog.declarations[column.name])
+            self._without_bare_digits(plan_field(source, column, catalog.declarations[column.name]), source)
             for source, column in zip(columns, target.columns, strict=True)
         )
         key = []
@@ -94,6 +88,11 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
             self._unflushed[target.login] = life
         return TableSettings(plan, defers_flush=bool(life))
 
+    def upsert_of(self, target: Target, listed: Sequence[str]) -> Upsert:
+        catalog = self._catalog(target)
+        upsert = super().upsert_of(target, conflict_key(list(listed), target, catalog))
+        return structs.replace(upsert, has_other_keys=upsert.has_other_keys or catalog.has_unlisted_keys)
+
     def prepare(self) -> Intake:
         if self._may_have_changed:
             self._catalogs.clear()
@@ -103,10 +102,10 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
         return self.context.formats
 
     def why_not_atomic(self, target: Target) -> str:
-        return "its rows may go to another server" if self._catalogs[target].may_be_foreign else ""
+        return "its rows may go to another server" if self._catalog(target).may_be_foreign else ""
 
     def order_reason(self, target: Target) -> str:
-        if self._catalogs[target].is_view and self.mode is not WriteMode.INSERT:
+        if self._catalog(target).is_view and self.mode is not WriteMode.INSERT:
             return f"writeMode is {self.mode.value}, and view {target.table} does not show its keys"
         return super().order_reason(target)
 
@@ -127,6 +126,24 @@ class PostgresqlWriterJob(SqlWriterJob[PostgresqlDialect]):
             if not is_same:
                 raise ConnectError("The target server restarted or was replaced during the job", remedy)
         super().post()
+
+    def _catalog(self, target: Target) -> Catalog:
+        if (name := (target.login, target.table)) not in self._catalogs:
+            database, facts = self.connections[target.login], _facts(target)
+            with database.translating_errors():
+                self._catalogs[name] = read_catalog(database.connection, facts.oid, facts.is_view)
+        return self._catalogs[name]
+
+    def _without_bare_digits(self, field: Field, source: Column) -> Field:
+        """The server would read 5 as five seconds, or 120000 as noon, which a replica does not assume."""
+        is_parsed = (
+            field.cast and time_element(field.column.native_type) and not time_element(source.native_type)
+        )
+        return (
+            structs.replace(field, losses=(*field.losses, BARE_DIGITS))
+            if is_parsed and self.options.replica
+            else field
+        )
 
 
 def _facts(target: Target) -> PostgresqlFacts:

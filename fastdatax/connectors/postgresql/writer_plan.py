@@ -1,6 +1,6 @@
 """Builds the statements that load one table: a COPY where that will do, or an INSERT that unnests arrays."""
 
-import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -8,13 +8,13 @@ from fastdatax.connectors.postgresql.connection import quote
 from fastdatax.connectors.postgresql.writer_catalog import Catalog
 from fastdatax.connectors.postgresql.writer_fields import Field
 from fastdatax.connectors.postgresql.writer_losses import spoil
-from fastdatax.connectors.sql.dialect import find_column
-from fastdatax.connectors.sql.text import name_parts, split_at
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
+from fastdatax.connectors.sql.writer_upsert import MODES, key_positions
+from fastdatax.connectors.tallies import IGNORED, SKIPPED
 from fastdatax.errors import ConfigError
 
-_UPDATE = re.compile(r"\s*update\s*(?:\((?P<keys>.*)\))?\s*", re.IGNORECASE | re.DOTALL)
-MODES = 'Use "insert", "insert ignore", or "update (k1,k2)" with the columns of a unique key.'
+# Plain SQL cannot raise an error, but a malformed number does, and the message quotes it.
+OTHER_SPELLING = "fastdatax found another spelling of the key"
 
 
 class LoadPlan(Struct, frozen=True):
@@ -27,15 +27,9 @@ class LoadPlan(Struct, frozen=True):
     shortfall: str  # the tally for rows that the server does not count, if that is worth telling
     may_be_foreign: bool
     has_rules: bool
-
-
-def listed_keys(write_mode: str) -> list[str]:
-    """The bare names in "update (k1,k2)"."""
-    match = _UPDATE.fullmatch(write_mode)
-    names = [name_parts(item) for item in split_at(",", match["keys"] or "")] if match else []
-    if not match or not all(names):
-        raise ConfigError(f"writeMode {write_mode!r} is not understood", MODES)
-    return [parts[-1] for parts in names]
+    redirects_all: bool
+    key: tuple[int, ...]  # the positions of an upsert's key
+    by_key: str  # the condition for the stored rows that have one of the keys in the parameters
 
 
 def conflict_key(listed: list[str], target: Target, catalog: Catalog) -> list[str]:
@@ -43,15 +37,8 @@ def conflict_key(listed: list[str], target: Target, catalog: Catalog) -> list[st
     primary = next((key.columns for key in catalog.keys if key.primary), ())
     if not listed and not primary:
         raise ConfigError(f"writeMode is update, and table {target.table} has no primary key", MODES)
-    names = []
-    for name in listed or primary:
-        column = find_column(target.facts.columns, name)
-        if column not in target.columns or column is None:
-            raise ConfigError(
-                f"The key column {name} of writeMode is not among those written to table {target.table}",
-                "Add it to the column lists, or name another key.",
-            )
-        names.append(column.name)
+    positions = key_positions(listed or primary, target.table, target.facts, target.columns)
+    names = [target.columns[at].name for at in positions]
     matching = [key for key in catalog.keys if set(key.columns) == set(names)]
     if not matching and not catalog.is_view:
         known = ", ".join(f"({', '.join(key.columns)})" for key in catalog.keys)
@@ -69,14 +56,16 @@ def plan_load(
     """`table` is the target's name as SQL."""
     names = [column.name for column in target.columns]
     listed = f"({', '.join(map(quote, names))})"
-    updates = [f"{quote(name)} = excluded.{quote(name)}" for name in names if name not in key]
+    # A replica also takes over a key's new spelling, where the source too takes both for one key.
+    kept = set(key) - dict(target.facts.lax_collations).keys() if target.upsert else key
+    updates = [f"{quote(name)} = excluded.{quote(name)}" for name in names if name not in kept]
     is_watched = target.facts.has_triggers or catalog.has_rules or catalog.is_view
-    conflict, shortfall = "", "rows_skipped_by_triggers_or_rules" if is_watched else ""
+    conflict, shortfall = "", SKIPPED if is_watched else ""
     if mode is WriteMode.IGNORE:
         _refuse_deferrable([each.immediate for each in catalog.keys], target)
-        conflict, shortfall = " ON CONFLICT DO NOTHING", "rows_ignored"
+        conflict, shortfall = " ON CONFLICT DO NOTHING", IGNORED
     elif mode is WriteMode.UPDATE:
-        action = f"UPDATE SET {', '.join(updates)}" if updates else "NOTHING"
+        action = f"UPDATE SET {', '.join(updates)}{_same_spelling(target)}" if updates else "NOTHING"
         conflict = f" ON CONFLICT ({', '.join(map(quote, key))}) DO {action}"
         shortfall = shortfall if updates else ""
 
@@ -86,10 +75,10 @@ def plan_load(
         head = f"{table} AS target {listed}"
         return f"INSERT INTO {head} OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows}{conflict}"
 
-    arrays = ", ".join(
-        f"pg_catalog.unnest(${position + 1}::{field.wire_type}[]) AS c{position}"
-        for position, field in enumerate(fields)
-    )
+    arrays = _unnested(fields)
+    positions = tuple(map(names.index, key))
+    keys = ", ".join(f"c{at}::{catalog.declarations[name].base}" for at, name in enumerate(key))
+    given = f"SELECT {keys} FROM (SELECT {_unnested([fields[at] for at in positions])}) batch"
     nulls = f"INSERT INTO {table} {listed} OVERRIDING SYSTEM VALUE SELECT {', '.join(['NULL'] * len(names))}"
     can_thin = mode is WriteMode.UPDATE and not is_watched
     as_copy = takes_copy(catalog, mode) and not any(field.needs_statement for field in fields)
@@ -103,11 +92,29 @@ def plan_load(
         shortfall,
         catalog.may_be_foreign,
         catalog.has_rules,
+        catalog.redirects_all,
+        positions,
+        f"({', '.join(map(quote, key))}) IN ({given})" if key else "",
     )
 
 
 def takes_copy(catalog: Catalog, mode: WriteMode) -> bool:
     return mode is WriteMode.INSERT and catalog.takes_copy
+
+
+def _unnested(fields: Sequence[Field]) -> str:
+    return ", ".join(
+        f"pg_catalog.unnest(${at + 1}::{field.wire_type}[]) AS c{at}" for at, field in enumerate(fields)
+    )
+
+
+def _same_spelling(target: Target) -> str:
+    """A WHERE clause that is true, or raises an error for a stored key that only compares as equal."""
+    names = [quote(target.columns[at].name) for at in (target.upsert.spelt if target.upsert else ())]
+    if not names:
+        return ""
+    same = " AND ".join(f'target.{name}::text = excluded.{name}::text COLLATE "C"' for name in names)
+    return f" WHERE (CASE WHEN {same} THEN '1' ELSE '{OTHER_SPELLING}' END)::int = 1"
 
 
 def _value(name: str, field: Field) -> str:

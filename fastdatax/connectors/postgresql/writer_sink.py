@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 import pyarrow as pa
@@ -27,15 +27,22 @@ from fastdatax.connectors.postgresql.connection import (
 )
 from fastdatax.connectors.postgresql.dialect import open_connection
 from fastdatax.connectors.postgresql.libpq import send_copy_data
+from fastdatax.connectors.postgresql.writer_checks import column_losses
 from fastdatax.connectors.postgresql.writer_durability import ServerLife, settle
 from fastdatax.connectors.postgresql.writer_errors import REPEATED_KEY, classify
+from fastdatax.connectors.postgresql.writer_fields import RAW_ENCODING, Field
 from fastdatax.connectors.postgresql.writer_job import TableSettings
 from fastdatax.connectors.sql.duplicates import Keys, key_query
 from fastdatax.connectors.sql.loader import InexactRowsError, LostConnectionError
 from fastdatax.connectors.sql.retries import Retries
+from fastdatax.connectors.sql.writer_changes import Changes
 from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.tallies import OVERWRITTEN, SKIPPED
 from fastdatax.errors import ConnectError, RetryableError, WriteError
 from fastdatax.native.postgresql_encoder import BatchEncoder
+
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_swaps import Parking
 
 
 class PostgresqlSink:
@@ -58,26 +65,59 @@ class PostgresqlSink:
             for source, field in zip(settings.columns, self._plan.fields, strict=True)
         ]
         self._encoder = BatchEncoder(self._plan.fields)
-        deferral = "SET LOCAL synchronous_commit = off; " if table.defers_flush else ""
-        self._begin = f"BEGIN; {deferral}SELECT pg_catalog.txid_current(); "
+        self._losses = [
+            list(column_losses(*each, self._rounded_by_server))
+            for each in zip(settings.columns, self._target.columns, self._plan.fields, strict=True)
+        ]
+        lax = dict(self._target.facts.lax_collations)
+        self._counts_overwritten = not self._target.upsert and any(
+            self._target.columns[at].name in lax for at in self._plan.key
+        )
+        local = "SET LOCAL synchronous_commit = off; " if table.defers_flush else ""
+        if self._target.columns[0].encoding == RAW_ENCODING:
+            local += f"SET LOCAL client_encoding = {RAW_ENCODING}; "
+        self._begin = f"BEGIN; {local}SELECT pg_catalog.txid_current(); "
         self._insert = self._plan.insert
         self._transaction = 0  # the id of the open one
         self._has_savepoint = False
-        self._tallies: Counter[str] = Counter()
+        self._changes = Changes(self._target, settings, context)
+        self.tallies = self._changes.tallies
         self._connection: Connection = previous._connection if previous else self._connect()
         with self._translating_errors():
             self._life: ServerLife = previous._life if previous else ServerLife.read(self._connection)
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
-        data, faults = self._encode(rows)
+        arrays, faults = self._convert(rows)
+        data = self._encode(arrays, faults)
+        if not faults:  # or the server could not be asked about the values
+            self._note_changes(rows, arrays, faults)
         self._context.switch(Activity.WRITING)
         if faults:
             raise InexactRowsError(faults)
         with self._translating_errors():
+            found = (
+                self._by_key(f"SELECT FROM {self._plan.table}", arrays).ntuples
+                if self._counts_overwritten
+                else 0
+            )
             result = self._copy(*data) if self._plan.copy else self._insert_arrays(data)
-        if self._plan.shortfall:
-            self._tallies[self._plan.shortfall] += max(rows.num_rows - (result.command_tuples or 0), 0)
+        self._changes.count_stored(rows.num_rows)
+        self.tallies[OVERWRITTEN] += found
+        if self._plan.redirects_all:
+            self.tallies[SKIPPED] += rows.num_rows
+        elif self._plan.shortfall:
+            self.tallies[self._plan.shortfall] += max(rows.num_rows - (result.command_tuples or 0), 0)
+
+    def parking(self) -> Parking:
+        from fastdatax.connectors.postgresql.writer_swaps import actions_query, parking_of
+
+        with self._translating_errors():
+            return parking_of(self._target, self._plan, bool(self._send(actions_query(self._plan)).ntuples))
+
+    def change_by_key(self, statement: str, rows: pa.RecordBatch) -> None:
+        with self._translating_errors():
+            self._by_key(statement, self._convert(rows)[0])
 
     def record(self, sql: str) -> int:
         with self._translating_errors():
@@ -99,8 +139,7 @@ class PostgresqlSink:
         else:
             if result.command_status != b"COMMIT":
                 raise WriteError(f"The server rolled back a write to table {self._target.table}")
-        for event, count in (+self._tallies).items():
-            self._context.tally(event, count)
+        self._changes.commit()
         self._forget_transaction()
 
     def rollback(self) -> None:
@@ -140,17 +179,42 @@ class PostgresqlSink:
     def _connect(self) -> Connection:
         return open_connection(self._target.login, self._settings.extra.time_zone)
 
-    def _encode(self, rows: pa.RecordBatch) -> tuple[list[memoryview], dict[int, str]]:
+    def _convert(self, rows: pa.RecordBatch) -> tuple[list[Any], dict[int, str]]:
         arrays, reasons = [], {}
         for converter, values in zip(self._converters, rows.columns, strict=True):
             array, misfits = converter.convert(values)
             arrays.append(array)
             reasons.update(misfits)
+        return arrays, reasons
+
+    def _encode(self, arrays: list[Any], reasons: dict[int, str]) -> list[memoryview]:
         data, faults = (self._encoder.as_copy if self._plan.copy else self._encoder.as_arrays)(arrays)
         for row, (position, fault) in faults.items():
             name, declared = self._target.columns[position].name, self._plan.declared[position]
             reasons.setdefault(row, f"Column {name}, {declared}, {fault}")
-        return data, reasons
+        return data
+
+    def _note_changes(self, rows: pa.RecordBatch, arrays: list[Any], faults: dict[int, str]) -> None:
+        self._changes.begin()
+        for position, array in enumerate(arrays):
+            rounded = self._converters[position].rounded(rows.column(position), array)
+            self._changes.note_losses(position, rounded, self._losses[position], array, faults)
+            self._changes.note_key(position, array, faults)
+
+    def _rounded_by_server(self, field: Field, values: Any) -> Any:
+        numbered = f"pg_catalog.unnest($1::{field.wire_type}[]) WITH ORDINALITY AS batch (v, place)"
+        sql = f"SELECT place - 1 FROM {numbered} WHERE {field.rounding}"
+        with self._translating_errors():
+            found = self._run(sql, BatchEncoder([field]).as_arrays([values])[0])
+        rows = {int(found.get_value(row, 0) or 0) for row in range(found.ntuples)}
+        return pa.array([row in rows for row in range(len(values))]) if rows else None
+
+    def _by_key(self, statement: str, arrays: list[Any]) -> PGresult:
+        plan = self._plan
+        keys, _ = BatchEncoder([plan.fields[at] for at in plan.key]).as_arrays(
+            [arrays[at] for at in plan.key]
+        )
+        return self._run(f"{statement} WHERE {plan.by_key}", keys)
 
     def _copy(self, data: memoryview) -> PGresult:
         connection = self._connection
@@ -159,18 +223,21 @@ class PostgresqlSink:
         return connection.wait(copy_end(connection.pgconn, None))
 
     def _insert_arrays(self, arrays: list[memoryview]) -> PGresult:
-        if self._is_idle:
-            self._send("")
-        self._connection.pgconn.send_query_params(
-            self._insert.encode(), arrays, param_formats=[Format.BINARY] * len(arrays)
-        )
         try:
-            return self._results()[-1]
+            return self._run(self._insert, arrays)
         except psycopg.Error as error:
             if error.sqlstate == REPEATED_KEY:
                 # The loader comes back with these rows, and from then on they are thinned first.
                 self._insert = self._plan.insert_last_of_each_key or self._insert
             raise
+
+    def _run(self, sql: str, arrays: list[memoryview]) -> PGresult:
+        if self._is_idle:
+            self._send("")
+        self._connection.pgconn.send_query_params(
+            sql.encode(), arrays, param_formats=[Format.BINARY] * len(arrays)
+        )
+        return self._results()[-1]
 
     def _send(self, sql: str) -> PGresult:
         """Opens a transaction, if there is none, in the same round trip."""
@@ -190,7 +257,7 @@ class PostgresqlSink:
 
     def _forget_transaction(self) -> None:
         self._transaction, self._has_savepoint = 0, False
-        self._tallies.clear()
+        self._changes.rollback()
 
     def _recover_commit(self, loss: LostConnectionError) -> None:
         """Returns if the transaction did commit. Either way, a new connection takes the lost one's place."""

@@ -14,6 +14,7 @@ from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.rdbms import driver_types
 from fastdatax.connectors.rdbms.drivers import Driver
 from fastdatax.connectors.rdbms.link import INTEGER, Link, Misfits, Rows
+from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sql.dialect import Login, TableFacts
 from fastdatax.connectors.sql.text import name_parts
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
@@ -168,7 +169,9 @@ class DriverLink(Link):
             self._session.commit()
         except Exception as error:
             if self._is_about_a_row(error):
-                raise BadRowError(_words(error)) from None
+                raise BadRowError(
+                    QuotingReason(_words(error), f"The driver raised {type(error).__name__}")
+                ) from None
             raise WriteError(f"Writing to table {plan.table} failed: {_words(error)}") from None
         self._in_transaction = False
         return 0

@@ -63,7 +63,7 @@ class Driver(Options, frozen=True):
     def check_url(self, url: str) -> None:
         """Its pattern has chosen this driver."""
 
-    def open(self, login: Login, formats: ColumnFormats) -> Link:
+    def open(self, login: Login, formats: ColumnFormats, reads: bool = False) -> Link:
         from fastdatax.connectors.rdbms.driver_link import DriverLink
 
         return DriverLink(login, self)

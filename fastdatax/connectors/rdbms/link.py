@@ -1,9 +1,9 @@
 """What plain reading and writing need from a connection. Imports no pyarrow, since Jobs use it too."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import structs
 
@@ -11,6 +11,9 @@ from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, TaskContext
 from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
+
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_changes import Loss
 
 Rows = Sequence[Sequence[Any]]
 Misfits = dict[int, str]  # why each row's value cannot arrive
@@ -42,13 +45,17 @@ class Link(Dialect):
     def plan_insert(self, target: Target, mode: WriteMode) -> Any:
         """What `parameters` and `write` need. Raises ConfigError if the database would refuse every row."""
 
+    def losses(self, plan: Any, source: Column, target: Column) -> "Iterable[Loss]":
+        """The ways in which the database is known to change a column's converted values without an error."""
+        return ()
+
     @abstractmethod
     def parameters(self, plan: Any, target: Column, values: list[Any], misfits: Misfits) -> Sequence[Any]:
         """A converted column as `write` takes it. A duration comes as text."""
 
     @abstractmethod
     def write(self, plan: Any, rows: Rows) -> int:
-        """Stores and commits the rows, or fails like `loader.Sink`. Returns how many the mode left out."""
+        """Stores and commits the rows, or fails like `loader.Sink`. Returns how many were left out."""
 
     @abstractmethod
     def rollback(self) -> None: ...
@@ -71,7 +78,7 @@ class Access(Protocol):
 
     def check_url(self, url: str) -> object: ...
 
-    def open(self, login: Login, formats: ColumnFormats) -> Link: ...
+    def open(self, login: Login, formats: ColumnFormats, reads: bool = False) -> Link: ...
 
 
 def refuse_where(

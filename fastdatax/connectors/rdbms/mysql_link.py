@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pymysql
 from msgspec import Struct, structs
+from pymysql.charset import charset_by_id
 from pymysql.constants import ER, FIELD_TYPE, FLAG
 from pymysql.cursors import SSCursor
 
@@ -18,17 +20,22 @@ from fastdatax.connectors.contract import ColumnFormats, TaskContext
 from fastdatax.connectors.mysql import types
 from fastdatax.connectors.mysql.connection import connect, describe, ended, error_code, is_lost, quote
 from fastdatax.connectors.mysql.dialect import Declaration, declaration_of
-from fastdatax.connectors.mysql.reader_warnings import check_read_warning
+from fastdatax.connectors.mysql.reader_charsets import check_question_marks, is_legacy
+from fastdatax.connectors.mysql.reader_warnings import check_read_warnings
 from fastdatax.connectors.mysql.url import MysqlUrl, parse_url
 from fastdatax.connectors.mysql.wire import Field
 from fastdatax.connectors.mysql.writer_parameters import members
 from fastdatax.connectors.mysql.writer_plan import insert_frame
 from fastdatax.connectors.rdbms.link import Link, Misfits, Rows, refuse_where, without_opaque
 from fastdatax.connectors.rdbms.servers import Server
+from fastdatax.connectors.reasons import summary_of
 from fastdatax.connectors.sql.dialect import Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import name_parts, outer_words
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, ReadError, WriteError
+
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_changes import Loss
 
 _STATEMENT_CHARACTERS = 1 << 18  # at four bytes each, within the smallest usual max_allowed_packet
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -46,13 +53,11 @@ class Insert(Struct, frozen=True):
 
 
 class MysqlLink(Link):
-    def __init__(self, login: Login, server: Server, formats: ColumnFormats) -> None:
+    def __init__(self, login: Login, server: Server, formats: ColumnFormats, reads: bool) -> None:
         self._server = server
-        self._connection = connect(self.parse_url(login, server), login.session, plain=True)
-        for name, value in server.wishes:
-            if not any(name in sql.lower() for sql in (login.url, *login.session)):
-                with suppress(ConfigError):
-                    self.query(f"SET {name} = {value}")
+        url = self.parse_url(login, server)
+        self._connect = partial(connect, url, login.session, plain=True, variables=dict(server.timeouts))
+        self._connection = self._connect()
 
     @staticmethod
     def parse_url(login: Login, server: Server) -> MysqlUrl:
@@ -100,15 +105,24 @@ class MysqlLink(Link):
 
     @contextmanager
     def stream(self, sql: str) -> Iterator[Callable[[int], Rows]]:
+        fields = self._stored_fields(sql)
+        unchecked = [at for at, field in enumerate(fields) if _has_legacy_text(field)]
+
+        def fetchmany(count: int) -> Rows:
+            rows: Rows = cursor.fetchmany(count)
+            if any(b"?" in (row[at] or b"") for at in unchecked for row in rows):
+                check_question_marks(self._connect(), sql, [field.name for field in fields], unchecked)
+                unchecked.clear()
+            return rows
+
         # Values stay bytes: PyMySQL's own decoding would end the read at one bad value.
         self._connection.use_unicode, self._connection.decoders = False, {}
         with self._translating_errors(ReadError):
             cursor = self._connection.cursor(SSCursor)
             cursor.execute(sql)
-            yield cursor.fetchmany
+            yield fetchmany
             if cursor.warning_count:
-                for _, code, message in self._connection.run("SHOW WARNINGS"):
-                    check_read_warning(int(code), message.decode(errors="replace"))
+                check_read_warnings(self._connection.run("SHOW WARNINGS"))
 
     def fetched(
         self, column: Column, values: Sequence[Any], misfits: Misfits, context: TaskContext
@@ -139,6 +153,11 @@ class MysqlLink(Link):
                 if is_lost(error) or error_code(error) in _DENIED:
                     raise
         return Insert(head, tail, target, mode, declarations)
+
+    def losses(self, plan: Insert, source: Column, target: Column) -> "Iterable[Loss]":
+        from fastdatax.connectors.mysql.writer_losses import find_losses
+
+        return find_losses(source, target, plan.declarations[target.name.lower()], _as_json_numbers)
 
     def parameters(self, plan: Insert, target: Column, values: list[Any], misfits: Misfits) -> Sequence[str]:
         """Refuses what the server would change without a warning."""
@@ -174,7 +193,7 @@ class MysqlLink(Link):
             if is_lost(error):
                 raise LostConnectionError(ended(self._connection, error)) from None
             raise classify(error, plan.target.table) from None
-        return len(rows) - stored if plan.mode is WriteMode.IGNORE else 0
+        return len(rows) - stored if plan.mode in (WriteMode.INSERT, WriteMode.IGNORE) else 0
 
     def rollback(self) -> None:
         if not self._server.rolls_back:
@@ -203,7 +222,7 @@ class MysqlLink(Link):
                 raise BadRowError(change)
             if change:
                 raise WriteError(
-                    f"{self._server.name} changed a value, and cannot roll back: {change}",
+                    f"{self._server.name} changed a value, and cannot roll back: {summary_of(change)}",
                     "The changed row is still there. Widen the column.",
                 )
         return stored
@@ -215,6 +234,14 @@ class MysqlLink(Link):
             return f"FROM_UNIXTIME({value.timestamp():.6f})"
         literal: str = self._connection.escape(value)
         return literal
+
+    def _stored_fields(self, sql: str) -> list[Field]:
+        """A query's fields, each with the collation in which it is stored. Connector/J asks for the same."""
+        with suppress(ConfigError):
+            self.query("SET character_set_results = NULL")
+        fields = self._fields(sql)
+        self.query("SET NAMES utf8mb4")
+        return fields
 
     def _fields(self, sql: str, absent: tuple[int, ...] = ()) -> list[Field]:
         ends_itself = not {"limit", "for", "lock", "fetch"}.isdisjoint(outer_words(sql))
@@ -255,6 +282,19 @@ _OUTSIDE: dict[str, Callable[[Any], bool]] = {
         bool(moment.tzinfo) and not _EPOCH + timedelta(0, 1) <= moment < _LAST_TIMESTAMP
     ),
 }
+
+
+def _has_legacy_text(field: Field) -> bool:
+    try:
+        charset: Any = charset_by_id(field.collation)
+    except KeyError:  # the collations that PyMySQL lacks are Unicode's
+        return False
+    return _to_column(field).kind is Kind.TEXT and is_legacy(charset.name)
+
+
+def _as_json_numbers(numbers: list[str]) -> list[str]:
+    """Keeps what fits 64 bits as an integer, and the rest as the nearest double."""
+    return [text if text.isdigit() and Decimal(text) < 2**64 else repr(float(text)) for text in numbers]
 
 
 def _to_column(field: Field) -> Column:

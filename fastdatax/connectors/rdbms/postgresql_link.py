@@ -1,9 +1,10 @@
 """PostgreSQL's protocol with values as text. Each write is one statement, and so needs no transaction."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from msgspec import Struct, structs
@@ -14,8 +15,16 @@ from psycopg.types.string import TextLoader
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, TaskContext
 from fastdatax.connectors.conversion.rules import TIMES, refusal
-from fastdatax.connectors.postgresql.connection import describe, is_lost, log_in, quote, zone_setting
-from fastdatax.connectors.postgresql.dialect import parse, remedy_for
+from fastdatax.connectors.postgresql.connection import (
+    READING_DEFAULTS,
+    RESETS_ALL,
+    describe,
+    is_lost,
+    log_in,
+    quote,
+    starting_settings,
+)
+from fastdatax.connectors.postgresql.dialect import ROW_SECURITY_REMEDY, parse, remedy_for
 from fastdatax.connectors.postgresql.types import time_element, to_column
 from fastdatax.connectors.postgresql.url import PostgresqlUrl, parse_url
 from fastdatax.connectors.postgresql.writer_catalog import Declaration, declare_type
@@ -27,8 +36,14 @@ from fastdatax.connectors.sql.text import name_parts, trim
 from fastdatax.connectors.sql.writer_job import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, ReadError
 
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_changes import Loss
+
 # pgJDBC makes the same settings.
 _EXACT_FORMS = ("SET client_encoding = 'UTF8'", "SET DateStyle = 'ISO'", "SET extra_float_digits = 3")
+# openGauss has no row_security setting. Its EXPLAIN says this instead.
+_ROW_SECURITY_NOTICE = "influenced by row level security"
+_ACCEPTS_ROW_SECURITY = re.compile(r"\s*SET\s+row_security\s*(=|TO)\s*on\W*", re.IGNORECASE)
 _PRIMARY_KEY = """
 SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
 WHERE indrelid = {}::regclass AND indisprimary
@@ -44,26 +59,24 @@ class Insert(Struct, frozen=True):
     head: str  # a whole COPY, or an INSERT up to its rows
     tail: str = ""
     key: tuple[int, ...] = ()  # the positions by which an upsert finds a row
-    ignores: bool = False
+    counts_shortfall: bool = True  # not where a row that is there already needs no change
     # By position, an expression that fails for a text `v` of which the column would drop a part.
     checks: tuple[tuple[int, str], ...] = ()
 
 
 class PostgresqlLink(Link):
-    def __init__(self, login: Login, server: Server, formats: ColumnFormats) -> None:
+    def __init__(self, login: Login, server: Server, formats: ColumnFormats, reads: bool) -> None:
         self._server = server
         url = self.parse_url(login, server)
         self._connection = log_in(url)
         self._transformer = Transformer(self._connection)
-        search_path = [f"SET search_path = {url.search_path}"] if url.search_path else []
-        zone = f"SET TimeZone = {self._literal(zone_setting(formats.time_zone))}"
-        for sql in (zone, *search_path, *login.session, *_EXACT_FORMS):
-            try:
-                self.query(sql)
-                self.commit()
-            except ConfigError as error:
-                self.close()
-                raise ConfigError(f"The session statement {sql!r} failed: {error.cause}") from None
+        self._accepts_row_security = any(map(_ACCEPTS_ROW_SECURITY.fullmatch, login.session))
+        settings = starting_settings(url, formats.time_zone, READING_DEFAULTS if reads else {})
+        self._start_session(settings)
+        for sql in (*login.session, *_EXACT_FORMS):
+            self._set_up(sql, may_be_unknown=bool(_ACCEPTS_ROW_SECURITY.fullmatch(sql)))
+            if RESETS_ALL.search(sql):
+                self._start_session(settings)
 
     @staticmethod
     def parse_url(login: Login, server: Server) -> PostgresqlUrl:
@@ -90,7 +103,8 @@ class PostgresqlLink(Link):
     def describe(self, sql: str) -> tuple[Column, ...]:
         with self._translating_errors(ConfigError):
             columns = self._columns(sql)
-        self._explain(sql)
+        if _ROW_SECURITY_NOTICE in self._explain(sql) and not self._accepts_row_security:
+            raise ConfigError("A row security policy hides rows from this account", ROW_SECURITY_REMEDY)
         return columns
 
     def facts(self, table: str) -> TableFacts | None:
@@ -147,6 +161,11 @@ class PostgresqlLink(Link):
             insert = Insert(target.table, f"COPY {listed} FROM STDIN")
         return structs.replace(insert, checks=tuple(self._checks(target)))
 
+    def losses(self, plan: Insert, source: Column, target: Column) -> "Iterable[Loss]":
+        from fastdatax.connectors.postgresql.writer_checks import plain_losses
+
+        return plain_losses(source, target)
+
     def parameters(self, plan: Insert, target: Column, values: list[Any], misfits: Misfits) -> Sequence[Any]:
         if target.kind is Kind.BYTES:
             return values
@@ -172,12 +191,12 @@ class PostgresqlLink(Link):
                     with cursor.copy(plan.head.encode()) as copy:
                         for row in rows:
                             copy.write_row(row)
-                    return 0
+                    return len(rows) - cursor.rowcount
                 if plan.key:  # one statement cannot change a row twice
                     rows = list({tuple(row[at] for at in plan.key): row for row in rows}.values())
                 values = ",".join(f"({','.join(map(self._literal, row))})" for row in rows)
                 cursor.execute((plan.head + values + plan.tail).encode())
-                return len(rows) - cursor.rowcount if plan.ignores else 0
+                return len(rows) - cursor.rowcount if plan.counts_shortfall else 0
         except psycopg.Error as error:
             if self._is_lost(error):
                 raise LostConnectionError(self._ended(error)) from None
@@ -185,6 +204,22 @@ class PostgresqlLink(Link):
 
     def rollback(self) -> None:
         """The failed statement has left nothing."""
+
+    def _start_session(self, settings: dict[str, str]) -> None:
+        for name, value in settings.items():
+            self._set_up(f"SET {name} = {self._literal(value)}", may_be_unknown=name != "TimeZone")
+        if search_path := self._connection.url.search_path:
+            self._set_up(f"SET search_path = {search_path}", may_be_unknown=False)
+
+    def _set_up(self, sql: str, may_be_unknown: bool) -> None:
+        """Runs a session statement. Each relative lacks some of PostgreSQL's settings."""
+        try:
+            self.query(sql)
+            self.commit()
+        except ConfigError as error:
+            if not may_be_unknown:
+                self.close()
+                raise ConfigError(f"The session statement {sql!r} failed: {error.cause}") from None
 
     def _upsert(self, insert: Insert, target: Target, mode: WriteMode) -> Insert:
         key = [name for (name,) in self.query(_PRIMARY_KEY.format(self._literal(trim(target.table))))]
@@ -200,7 +235,9 @@ class PostgresqlLink(Link):
         updates = ", ".join(f"{quote(name)} = excluded.{quote(name)}" for name in changed if name not in key)
         conflict = f" ON CONFLICT ({', '.join(map(quote, key))}) DO "
         if mode is WriteMode.IGNORE or not updates:
-            return structs.replace(insert, tail=conflict + "NOTHING", ignores=mode is WriteMode.IGNORE)
+            return structs.replace(
+                insert, tail=conflict + "NOTHING", counts_shortfall=mode is WriteMode.IGNORE
+            )
         return structs.replace(
             insert, tail=f"{conflict}UPDATE SET {updates}", key=tuple(map(names.index, key))
         )
@@ -240,14 +277,15 @@ class PostgresqlLink(Link):
             for at in range(result.nfields)
         )
 
-    def _explain(self, sql: str) -> None:
-        """Finds a missing privilege, where the server can explain the statement."""
+    def _explain(self, sql: str) -> str:
+        """Gives the plan, if the server can explain the statement. That finds a missing privilege too."""
         with self._translating_errors(ConfigError):
             try:
-                self._connection.run(f"EXPLAIN {sql}")
+                return "\n".join(str(row[0]) for row in self._connection.run(f"EXPLAIN {sql}"))
             except psycopg.Error as error:
                 if self._is_lost(error) or isinstance(error, psycopg.errors.InsufficientPrivilege):
                     raise
+        return ""
 
     def _literal(self, value: str | bytes | None) -> str:
         return "NULL" if value is None else self._transformer.as_literal(value).decode()

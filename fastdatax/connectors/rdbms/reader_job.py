@@ -18,9 +18,10 @@ _CHANGES = {"alter", "create", "delete", "drop", "insert", "merge", "replace", "
 class LinkSettings(Struct, frozen=True):
     access: Access
     formats: ColumnFormats
+    reads: bool = False
 
     def open(self, login: Login) -> Link:
-        return self.access.open(login, self.formats)
+        return self.access.open(login, self.formats, self.reads)
 
 
 class PlainReaderJob(SqlReaderJob[Link]):
@@ -41,15 +42,15 @@ class PlainReaderJob(SqlReaderJob[Link]):
         return self.access.check_url(url)
 
     def connect(self, login: Login) -> Link:
-        return self.access.open(login, self.context.formats)
+        return self.access.open(login, self.context.formats, reads=True)
 
     def offer(self, column: Column, reference: str) -> Column:
         if column.dialect != "mysql" or reference:
             return column
         if column.kind is Kind.FLOAT32:
-            self.context.warn(
-                f"Column {column.name} is a FLOAT, which the server may round as it prints it. "
-                "To keep every digit, cast it to DOUBLE, or read it with table and column."
+            raise ConfigError(
+                f"Column {column.name} is a FLOAT, which the server may round as it prints it",
+                "Add 0e0 to it in the query, or read it with table and column.",
             )
         return column.preferring(Kind.DATETIME)
 
@@ -61,7 +62,7 @@ class PlainReaderJob(SqlReaderJob[Link]):
         return {Kind.FLOAT32: f"{reference} + 0e0", Kind.INSTANT: epoch}.get(column.kind)
 
     def task_settings(self, columns: tuple[Column, ...]) -> LinkSettings:
-        return LinkSettings(self.access, self.context.formats)
+        return LinkSettings(self.access, self.context.formats, reads=True)
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
         plan = super().split(channels, intake)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fastdatax.connectors.rdbms.postgresql_link import PostgresqlLink
 
 _TENANT = re.compile(r"\|\|_dsc_ob10_dsc_\|\|(.*?)\|\|_dsc_ob10_dsc_\|\|\s*(.*)", re.DOTALL)
-_TWO_DAYS = 48 * 3600 * 10**6
+_TWO_DAYS = 48 * 3600
 
 
 class Server(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Server(Struct, frozen=True):
     consistent: bool = True  # a SELECT sees one moment
     rolls_back: bool = True  # a failed write leaves nothing
     takes_copy: bool = False  # in the text format
-    wishes: tuple[tuple[str, int], ...] = ()  # variables to set, unless the job does; that may fail
+    timeouts: tuple[tuple[str, int], ...] = ()  # its own variables that would end a long statement
 
     def owns(self, url: str) -> bool:
         if self == OCEANBASE and _TENANT.match(url):
@@ -41,8 +41,8 @@ class Server(Struct, frozen=True):
     def check_url(self, url: str) -> object:
         return self._link_type().parse_url(self._standard(Login(url)), self)
 
-    def open(self, login: Login, formats: ColumnFormats) -> Link:
-        return self._link_type()(self._standard(login), self, formats)
+    def open(self, login: Login, formats: ColumnFormats, reads: bool = False) -> Link:
+        return self._link_type()(self._standard(login), self, formats, reads)
 
     def _standard(self, login: Login) -> Login:
         """With the URL that the protocol's own driver would take."""
@@ -73,10 +73,10 @@ OCEANBASE = Server(
     ("oceanbase",),
     modes=_ALL_MODES,
     # By default it ends a statement after ten seconds.
-    wishes=(("ob_query_timeout", _TWO_DAYS), ("ob_trx_timeout", _TWO_DAYS)),
+    timeouts=(("ob_query_timeout", _TWO_DAYS * 10**6), ("ob_trx_timeout", _TWO_DAYS * 10**6)),
 )
-DORIS = Server("Doris", "mysql")
-STARROCKS = Server("StarRocks", "mysql")
+DORIS = Server("Doris", "mysql", timeouts=(("query_timeout", _TWO_DAYS),))
+STARROCKS = Server("StarRocks", "mysql", timeouts=(("query_timeout", _TWO_DAYS),))
 ADB_POSTGRESQL = Server("AnalyticDB for PostgreSQL", "postgresql", takes_copy=True)
 GREENPLUM = Server("Greenplum", "postgresql", takes_copy=True)
 HOLOGRES = Server("Hologres", "postgresql", modes=_ALL_MODES)  # the only one that is sent ON CONFLICT

@@ -15,6 +15,7 @@ from fastdatax.errors import ConfigError
 
 class PlainWriterJob(SqlWriterJob[Link]):
     access: Access
+    replica_modes = (WriteMode.INSERT,)
 
     def __init__(self, options: SqlWriterOptions, context: JobContext, access: Access | None = None) -> None:
         self.access = access or self.access

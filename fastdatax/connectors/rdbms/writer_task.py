@@ -13,10 +13,13 @@ from fastdatax.connectors.kernels import row_values
 from fastdatax.connectors.rdbms.link import INTEGER, Misfits, Rows
 from fastdatax.connectors.rdbms.reader_job import LinkSettings
 from fastdatax.connectors.rdbms.reader_task import ISO_FORMATS
+from fastdatax.connectors.reasons import summary_of
 from fastdatax.connectors.sql.loader import BadRowError, LostConnectionError, SkippedRowsError
 from fastdatax.connectors.sql.reconnecting import TableSink
-from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_changes import Changes
+from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
+from fastdatax.connectors.tallies import IGNORED, SKIPPED
 from fastdatax.errors import RetryableError, WriteError
 
 _BATCH_SIZE = 2048  # as in DataX
@@ -38,7 +41,11 @@ class PlainSink:
         self._access, self._target, self._plan, self._context = links.access, work.target, work.extra, context
         self._link = links.open(work.target.login)
         self._pending: Rows = ()
+        self._changes = Changes(work.target, settings, context)
+        self.tallies = self._changes.tallies
+        self._shortfall = IGNORED if settings.mode is WriteMode.IGNORE else SKIPPED
         self._converters = []
+        self._losses = []
         for source, target in zip(settings.columns, work.target.columns, strict=True):
             bound = self._link.bound_column(source, target)
             converter = Converter(
@@ -51,22 +58,20 @@ class PlainSink:
             )
             # Drivers wrap a timedelta around the clock, or do not take one.
             is_duration = bound.kind is Kind.DURATION
-            printer = [Converter(bound, Column(bound.name, Kind.TEXT), ISO_FORMATS)] if is_duration else []
-            self._converters.append([converter, *printer])
+            printer = Converter(bound, Column(bound.name, Kind.TEXT), ISO_FORMATS) if is_duration else None
+            self._converters.append((converter, printer))
+            self._losses.append(list(self._link.losses(self._plan, source, target)))
 
     def insert(self, rows: pa.RecordBatch) -> None:
         self._context.switch(Activity.ENCODING)
         misfits: Misfits = {}
         columns = []
-        for array, target, converters in zip(
-            rows.columns, self._target.columns, self._converters, strict=True
-        ):
-            for converter in converters:
-                array, faults = converter.convert(array)
-                misfits = faults | misfits
-            values = _python_values(array, target, misfits)
+        self._changes.begin()
+        for position, target in enumerate(self._target.columns):
+            values = _python_values(self._convert(position, rows.column(position), misfits), target, misfits)
             columns.append(self._link.parameters(self._plan, target, values, misfits))
         self._pending = [row for at, row in enumerate(zip(*columns, strict=True)) if at not in misfits]
+        self._changes.count_stored(rows.num_rows, misfits)
         self._context.switch(Activity.WRITING)
         if misfits:
             raise SkippedRowsError(misfits, rows.num_rows)
@@ -74,8 +79,8 @@ class PlainSink:
     def commit(self) -> None:
         rows, self._pending = self._pending, ()
         try:
-            if ignored := rows and self._link.write(self._plan, rows):
-                self._context.tally("rows_ignored", ignored)
+            self.tallies[self._shortfall] += self._link.write(self._plan, rows) if rows else 0
+            self._changes.commit()
         except LostConnectionError:
             raise
         except (BadRowError, RetryableError) as error:
@@ -84,12 +89,13 @@ class PlainSink:
                 raise
             raise WriteError(
                 f"Writing to table {self._target.table} failed, and {self._access.name} cannot roll back: "
-                f"{error.args[0]}",
+                + summary_of(error.args[0]),
                 "To have such a row rejected and go on, set batchSize to 1.",
             ) from None
 
     def rollback(self) -> None:
         self._pending = ()
+        self._changes.rollback()
         self._link.rollback()
 
     def savepoint(self) -> None:
@@ -103,6 +109,17 @@ class PlainSink:
 
     def close(self) -> None:
         self._link.close()
+
+    def _convert(self, position: int, values: Any, misfits: Misfits) -> Any:
+        converter, printer = self._converters[position]
+        array, faults = converter.convert(values)
+        self._changes.note_losses(
+            position, converter.rounded(values, array), self._losses[position], array, faults
+        )
+        if self._target.columns[position].name == self._target.facts.auto_increment:
+            self._changes.note_filled(position, array, faults)
+        misfits.update(faults | misfits)
+        return printer.convert(array)[0] if printer else array
 
 
 def _python_values(array: Any, target: Column, misfits: Misfits) -> list[Any]:

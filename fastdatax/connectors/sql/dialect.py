@@ -41,6 +41,7 @@ class TableFacts(Struct, frozen=True):
     identity: tuple[str, ...] = ()  # from the host or file down to the name, however the job spells them
     # Each column in which different texts can be one key, as by their case, with its collation.
     lax_collations: tuple[tuple[str, str], ...] = ()
+    resolves_conflicts: bool = False  # a clause of its own may drop or replace rows
 
 
 class Dialect(ABC):
@@ -162,7 +163,8 @@ def is_far(database: Dialect) -> bool:
 
 
 def canonical(resource: str) -> str:
-    return resource.lower().replace("localhost:", "127.0.0.1:")
+    """One spelling for an address. A path stays as it is."""
+    return resource if resource.startswith("/") else resource.lower().replace("localhost:", "127.0.0.1:")
 
 
 def find_column(columns: Sequence[Column], name: str) -> Column | None:

@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
-from fastdatax.connectors.kernels import call
+from fastdatax.connectors.kernels import taken
+from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sql.loader import BadRowError, InsertGoodRows, Sink
 from fastdatax.connectors.sql.writer_job import Target
 from fastdatax.errors import RetryableError, WriteError
@@ -80,7 +81,7 @@ class DuplicateScreen:
         # A trigger that is newer than the table's facts may change keys. So the target judges one.
         witness = min(suspects) if suspects and not self._is_proven else None
         kept = [row for row in range(rows.num_rows) if row not in suspects or row == witness]
-        others = call("take", rows, pa.array(kept, pa.int32()))
+        others = taken(rows, kept)
         refused = insert_good_rows(others, math.inf) if kept else {}
         rejects = {kept[row]: reason for row, reason in refused.items()}
         # A repeat is no duplicate if the first row with its key was rejected.
@@ -90,10 +91,7 @@ class DuplicateScreen:
             self._keys = {}
             return None
         self._is_proven |= bool(suspects)
-        return {
-            row: f"Duplicate key: the table has a row whose {self._keys[at].name} is {keys[at][row]!r}"
-            for row, at in suspects.items()
-        } | rejects
+        return {row: _reason(self._keys[at], keys[at][row]) for row, at in suspects.items()} | rejects
 
     def _stored(self, keys: _Columns) -> dict[int, set[Any]] | None:
         """Those of the keys that the table has. None if it cannot be asked."""
@@ -110,6 +108,11 @@ class DuplicateScreen:
             self._keys = {}
             return None
         return stored
+
+
+def _reason(column: Column, key: object) -> str:
+    words = f"Duplicate key: the table has a row whose {column.name} is"
+    return QuotingReason(f"{words} {key!r}", f"{words} the same")
 
 
 def _comparable(values: Any, column: Column) -> list[Any]:

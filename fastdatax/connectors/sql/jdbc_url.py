@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from fastdatax.connectors.contract import has_variable
 from fastdatax.connectors.needs import Need
+from fastdatax.connectors.sql.url_options import KnownOptions, option_pairs
 from fastdatax.errors import ConfigError
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<name>[\w.-]*))(?::(?P<port>[0-9]{1,5}))?")
@@ -48,10 +49,9 @@ def parse_addresses(hosts: str, default_port: int, remedy: str) -> tuple[Address
 
 
 class UrlOptions:
-    def __init__(self, query: str, decode: Callable[[str], str] = unquote) -> None:
-        # Jobs pasted from XML keep its "&amp;".
-        pairs = (pair.partition("=") for pair in re.split("&(?:amp;)?", query))
-        self._values = {name.strip().lower(): decode(value) for name, _, value in pairs}
+    def __init__(self, query: str, known: KnownOptions, decode: Callable[[str], str] = unquote) -> None:
+        known.check(pairs := option_pairs(query), "jdbcUrl")
+        self._values = {name.strip().lower(): decode(value) for name, value in pairs}
 
     def text(self, name: str) -> str:
         return self._values.get(name.lower(), "")

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from functools import partial
+from typing import Protocol, cast
 
 import pyarrow as pa
 
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.kernels import row_values
+from fastdatax.connectors.reasons import QuotingReason, summary_of
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.errors import ConnectError, RetryableError, WriteError
 
@@ -17,10 +19,15 @@ IN_DOUBT = "rows_in_unconfirmed_commits"
 _LARGE_PIECE = 512  # below this many rows, round trips cost more than the rows
 
 
-# Adds to the open transaction that it holds these of a batch's rows, less so many rejects.
-Record = Callable[[range, int], None]
-# Starts a transaction with these rows and says why some were rejected. It gives up after so many.
+# Adds to the open transaction that it holds these of a batch's rows, less these rejects.
+Record = Callable[[range, Mapping[int, str]], None]
+# Adds these rows to the transaction and says why some were rejected. It gives up after so many.
 InsertGoodRows = Callable[[pa.RecordBatch, float], dict[int, str]]
+Screen = Callable[[pa.RecordBatch, InsertGoodRows], dict[int, str]]
+
+
+class Clash(QuotingReason):
+    """The reason of a row that needs a unique value which another row has."""
 
 
 class BadRowError(Exception):
@@ -85,6 +92,13 @@ class Sink(Protocol):
         """Keeps the savepoint."""
 
 
+class RejectSaver(Protocol):
+    """The context of a Task that keeps progress."""
+
+    def save_rejects(self, coming: Iterable[tuple[Sequence[object], str]] = ()) -> None:
+        """Returns once the rows rejected so far, and those about to be, are in their file."""
+
+
 class Loader:
     """Reports each row to the context once, when its transaction has ended."""
 
@@ -96,9 +110,17 @@ class Loader:
         transactional: bool = True,
         batch_size: int | None = None,
         rejected_values: Callable[[pa.RecordBatch, int], Sequence[object]] = row_values,
-        screen: Callable[[pa.RecordBatch, InsertGoodRows], dict[int, str]] | None = None,
+        screen: Screen | None = None,
+        screen_writes: bool = False,
+        hold: Callable[[pa.RecordBatch, Mapping[int, str]], None] | None = None,
     ) -> None:
-        """A `screen` may know of rejects without sending them."""
+        """A `screen` may know of rejects without sending them, or write to the transaction itself.
+
+        `hold` gets each transaction's rows and rejects, and takes charge of those whose reason is a Clash.
+        """
+        self.rejected_rows: set[int] = set()  # of the last batch
+        self._screen_writes = screen_writes
+        self._hold = hold
         self._screen = screen or (lambda rows, insert: insert(rows, math.inf))
         self._sink = sink
         self._context = context
@@ -107,6 +129,7 @@ class Loader:
         self._rejected_values = rejected_values
 
     def load(self, batch: pa.RecordBatch, record: Record | None = None) -> None:
+        self.rejected_rows.clear()
         if not self._transactional:
             for row in range(batch.num_rows):
                 self._load_without_transaction(batch.slice(row, 1))
@@ -121,22 +144,27 @@ class Loader:
 
     def _load_transaction(self, batch: pa.RecordBatch, piece: range, record: Record | None) -> None:
         rows = batch.slice(piece.start, len(piece))
+        recording = partial(self._record, record, rows) if record else None
         try:
             rejects = self._commit_with_replays(
-                piece, lambda: self._screen(rows, self._insert_good_rows), record
+                piece, lambda: self._screen(rows, self._insert_good_rows), recording
             )
         except BadRowError as error:
             # No savepoint can isolate an error that ends the transaction, so smaller transactions do.
             self._sink.rollback()
-            if rows.num_rows == 1:
-                if record:
-                    self.commit_record(lambda: record(piece, 1))
-                self._reject(rows, {0: error.reason})
+            if rows.num_rows > 1:
+                for half in _halves(piece):
+                    self._load_transaction(batch, half, record)
                 return
-            for half in _halves(piece):
-                self._load_transaction(batch, half, record)
-        else:
-            self._reject(rows, rejects)
+            rejects = {0: error.reason}
+            if recording:
+                self.commit_record(partial(recording, piece, rejects))
+        self.rejected_rows.update(piece[row] for row in rejects)
+        self._reject(rows, rejects)
+
+    def _record(self, record: Record, rows: pa.RecordBatch, piece: range, rejects: Mapping[int, str]) -> None:
+        cast(RejectSaver, self._context).save_rejects(self._final_rejects(rows, rejects))
+        record(piece, rejects)
 
     def _commit_with_replays(
         self, piece: range, insert: Callable[[], dict[int, str]], record: Record | None
@@ -146,7 +174,7 @@ class Loader:
             try:
                 rejects = insert()
                 if record:
-                    record(piece, len(rejects))
+                    record(piece, rejects)
                 with self._committing(len(piece) - len(rejects), is_recorded=bool(record)):
                     self._sink.commit()
             except RetryableError as error:
@@ -180,8 +208,8 @@ class Loader:
 
     def _insert_good_rows(self, rows: pa.RecordBatch, enough_rejects: float) -> dict[int, str]:
         rejects: dict[int, str] = {}
-        whole = range(rows.num_rows)
-        pending = [whole]
+        pending = [range(rows.num_rows)]
+        whole = None if self._screen_writes else pending[0]  # which needs no savepoint
         at_savepoint = False
         while pending and len(rejects) < enough_rejects:
             piece = pending.pop()
@@ -227,7 +255,8 @@ class Loader:
         except InexactRowsError as error:
             if error.stored:
                 raise WriteError(
-                    f"The target changed a value, in a table that cannot roll back: {error.reasons[0]}",
+                    "The target changed a value, in a table that cannot roll back: "
+                    + summary_of(error.reasons[0]),
                     "The changed row is still there. Widen the column, or use a transactional table.",
                 ) from None
             self._sink.rollback()
@@ -238,8 +267,17 @@ class Loader:
             ) from None
 
     def _reject(self, rows: pa.RecordBatch, rejects: Mapping[int, str]) -> None:
+        if self._hold:
+            self._hold(rows, rejects)
+        for values, reason in self._final_rejects(rows, rejects):
+            self._context.reject(values, reason)
+
+    def _final_rejects(
+        self, rows: pa.RecordBatch, rejects: Mapping[int, str]
+    ) -> Iterator[tuple[Sequence[object], str]]:
         for row in sorted(rejects):
-            self._context.reject(self._rejected_values(rows, row), rejects[row])
+            if not (self._hold and isinstance(rejects[row], Clash)):
+                yield self._rejected_values(rows, row), rejects[row]
 
 
 def _halves(piece: range) -> list[range]:

@@ -46,6 +46,8 @@ class Moment:
         self.failure: Obstacle | None = None  # of an earlier plan's alignment
         self.readings: dict[object, Sequence[Reading]] = {}  # each Job's latest plan
         self._splitter = splitter
+        self._inform = context.inform
+        self._has_named_one_outside = False
         self._spans_tables = context.together and context.consistency != "none"
         self._query_counts: Counter[Login] = Counter()
         self._logins: dict[tuple[str, ...], set[Login]] = {}  # by database
@@ -65,9 +67,13 @@ class Moment:
         reading.apart = query.facts is not None and len(self._logins[query.facts.identity[:2]]) > 1
         if self._query_counts[query.login] == 1:
             return None
-        reading.apart |= not splitter.is_in_snapshot(query)
+        is_outside = not splitter.is_in_snapshot(query)
+        reading.apart |= is_outside
         if not splitter.pins:
             return None
+        if is_outside and not self._has_named_one_outside:
+            self._has_named_one_outside = True
+            self._inform(f"A snapshot may not cover {query.label}, so it is read as of its own moment.")
         if query.login not in self._obstacles:
             alone = _ONE_CHANNEL if channels == 1 else None
             self._obstacles[query.login] = alone or splitter.sharing_obstacle(query.login)

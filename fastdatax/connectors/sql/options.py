@@ -150,6 +150,10 @@ class SqlWriterOptions(Options, frozen=True):
     )
     batch_size: BatchSize = None
     empty_as_null: EmptyAsNull = True
+    replica: Annotated[
+        bool, Meta(description="Stores each row as it was read or rejects it, as `copy` does")
+    ] = False
+    allow_rounding: Annotated[bool, Meta(description="Lets a `replica` round to a column's digits")] = False
 
     def __post_init__(self) -> None:
         if not self.connections:

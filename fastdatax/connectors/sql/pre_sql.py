@@ -1,12 +1,11 @@
 """Tells from its words what preSql may do to a table."""
 
-import re
 from collections.abc import Iterable
 from itertools import pairwise
 
 from fastdatax.connectors.sql.text import name_parts, outer_words, statement_words
 
-_RUNS_HIDDEN_CODE = {"call", "do", "exec", "execute"}
+RUNS_HIDDEN_CODE = {"call", "do", "exec", "execute"}
 _LEAVES_SESSION = {"alter", "analyze", "comment", "create", "delete", "drop", "insert", "truncate", "update"}
 _COLUMN_CHANGES = {"add", "change", "convert", "drop", "modify", "rename", "alter"}
 _NOT_COLUMNS = {
@@ -31,7 +30,7 @@ class Reshaping:
 
     def add(self, pre_sql: Iterable[str]) -> None:
         for words in statement_words(pre_sql):
-            self._runs_hidden_code |= words[0] in _RUNS_HIDDEN_CODE
+            self._runs_hidden_code |= words[0] in RUNS_HIDDEN_CODE
             for word in set(words[1:]):
                 self._by_word.setdefault(word, []).append(words)
 
@@ -63,16 +62,6 @@ def may_change_names(sql: str) -> bool:
     """Whether later statements may then find other tables, or have other privileges."""
     settings = {"authorization", "role", "schema", "search_path", "set_config", "sql_mode"}
     return may_create([sql]) or not settings.isdisjoint(outer_words(sql))
-
-
-def empties(pre_sql: Iterable[str], table: str) -> bool:
-    """Whether it removes all the rows of a table of that name, in any schema."""
-    name = re.escape(name_parts(table)[-1].lower())
-    emptying = (
-        rf"(truncate( table)?|delete from|drop table( if exists)?) (\S+ \. )*{name}"
-        r"( restart identity)?( cascade)?"
-    )
-    return any(re.fullmatch(emptying, " ".join(words)) for words in statement_words(pre_sql))
 
 
 def _may_reshape(words: list[str], name: str, exists: bool) -> bool:

@@ -29,8 +29,10 @@ from fastdatax.connectors.sql.options import (
     column_items,
     statements,
 )
+from fastdatax.connectors.sql.own_source import SourceQueries
 from fastdatax.connectors.sql.progress.reading import Ordering, QueryLayout, mentioned_tables
 from fastdatax.connectors.sql.query import Query, select
+from fastdatax.connectors.sql.row_wise import may_vary
 from fastdatax.connectors.sql.split_plan import SplitPlanner
 from fastdatax.connectors.sql.splitter import Splitter
 from fastdatax.connectors.sql.text import column_reference, has_order_by, name_parts, trim, unquote
@@ -115,6 +117,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         for connection in self.options.connections:
             self.queries += self._check_connection(connection)
         self._planner.enrol(self.queries)
+        for query in self.queries:
+            self.context.commons.get(SourceQueries, SourceQueries).add(query, self.connections)
         first = self.queries[0]
         if not first.table:
             self._warn_of_table_options()
@@ -123,6 +127,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             tables.update(
                 mentioned_tables(self.connections[query.login], query.where if query.table else query.sql)
             )
+        selections = (", ".join(query.items) if query.table else query.sql for query in self.queries)
         # preSql may run for longer than a server keeps an idle connection.
         self.connections.release()
         return Source(
@@ -132,6 +137,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             slice_count=len(self.queries),
             collations=_collations(first),
             tables=frozenset(tables),
+            unshielded=self._unshielded_tables(),
+            varies=any(map(may_vary, set(selections))),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
@@ -187,6 +194,11 @@ class SqlReaderJob(ReaderJob, Generic[D]):
 
     def destroy(self) -> None:
         self.connections.close()
+
+    def _unshielded_tables(self) -> frozenset[tuple[str, ...]]:
+        """Of several sources, those that no snapshot can keep as they are until their turn."""
+        tables = [query.facts for query in self.queries if query.facts and len(self.queries) > 1]
+        return frozenset(each.identity for each in tables if not (self._splitter.pins and each.transactional))
 
     def _check_connection(self, connection: ReaderConnection) -> Iterator[Query]:
         login = self._first_usable(connection.urls)
@@ -349,7 +361,8 @@ def _without(columns: tuple[Column, ...], excluded: list[str], table: str) -> tu
 def _own_form(column: Column, wanted: Column) -> Column:
     """The wanted form if this query offers it, and otherwise its own, which the Task then widens."""
     if wanted.kind is column.kind or wanted.kind in column.other_kinds:
-        return structs.replace(column, name=wanted.name, kind=wanted.kind, zero_as_epoch=wanted.zero_as_epoch)
+        asked = {"kind": wanted.kind, "zero_as_epoch": wanted.zero_as_epoch, "as_stored": wanted.as_stored}
+        return structs.replace(column, name=wanted.name, **asked)
     return structs.replace(column, name=wanted.name)
 
 
@@ -375,7 +388,8 @@ def _integer_columns(query: Query, intake: Intake) -> set[str]:
 
 
 def _unique_positions(query: Query) -> tuple[frozenset[int], ...]:
-    positions = {name: position for position, name in enumerate(table_columns(query)) if name}
+    names = table_columns(query)
+    positions = {name: names.index(name) for name in names if name}
     keys = (key for key in (query.facts.unique_keys if query.facts else ()) if key <= positions.keys())
     return tuple(frozenset(positions[name] for name in key) for key in keys)
 

@@ -1,9 +1,10 @@
 """What a database writer does about a lost connection."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Generic, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar, cast
 
 import pyarrow as pa
 
@@ -13,6 +14,9 @@ from fastdatax.connectors.sql.progress.marking import RecordingSink
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.errors import ConnectError
 
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_swaps import Parking, SwapSink
+
 # Below the shortest idle timeout that MySQL can be given.
 _IDLE_SECONDS = 0.5
 # After a longer wait, a login costs little and the old connection may be gone.
@@ -20,6 +24,10 @@ _KEPT_SECONDS = 5
 
 
 class TableSink(Sink, Protocol):
+    @property
+    def tallies(self) -> Counter[str]:
+        """What the open transaction will add to the report."""
+
     def rejected_values(self, batch: pa.RecordBatch, row: int) -> Sequence[object]:
         """A row as the file of rejects shows it. Uses no connection."""
 
@@ -76,6 +84,17 @@ class ReconnectingSink(Generic[S]):
     def stored_keys(self, column: str, wanted: Keys) -> list[str]:
         self._begin()
         return self._in_transaction(cast(KeySink, self._sink).stored_keys, column, wanted)
+
+    def parking(self) -> "Parking":
+        self._begin()
+        return self._in_transaction(cast("SwapSink", self._sink).parking)
+
+    def change_by_key(self, statement: str, rows: pa.RecordBatch) -> None:
+        self._in_transaction(cast("SwapSink", self._sink).change_by_key, statement, rows)
+
+    @property
+    def tallies(self) -> Counter[str]:
+        return Counter() if self._lost else self._sink.tallies
 
     def commit(self) -> None:
         if self._idle_since is not None:

@@ -1,5 +1,6 @@
-"""Tells whether a select list gives the same rows when its table is read in ranges."""
+"""Tells whether a select list gives the same rows when it is read in ranges, or read again."""
 
+import re
 from collections.abc import Sequence
 
 from fastdatax.connectors.sql.text import called_names, words
@@ -17,6 +18,17 @@ _ROW_WISE = frozenset(
     substring_index time timestamp timestampdiff to_base64 to_char to_date to_json to_timestamp trim trunc
     truncate unhex unix_timestamp upper uuid year""".split()  # noqa: SIM905
 )
+# The clock, and the functions that make up values.
+_VARYING = r"""(?ix)
+      \b(?: current_(?:date|time) | localtime | sys(?:date|timestamp) | utc_(?:date|time) | nextval ) | 'now'
+    | \b(?: now | cur(?:date|time) | getdate | \w+_timestamp | unixepoch | \w*uuid\w* | newid | rand\w* )
+      \( \s*\d* \)
+"""
+
+
+def may_vary(sql: str) -> bool:
+    """Whether it may give other values each time, though its tables stay the same."""
+    return bool(re.search(_VARYING, sql))
 
 
 def why_not_row_wise(items: Sequence[str], where: str) -> str:

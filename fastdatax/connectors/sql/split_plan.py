@@ -58,7 +58,7 @@ class SplitPlanner:
             if obstacle := self._moment.place(reading, channels):
                 reading.advice = obstacle.advice
                 if channels > 1 and self._splitter.cuts_unasked:
-                    self._notify(f"One connection reads all tables, as of one moment: {obstacle.reason}.")
+                    self._notify(f"One connection reads all tables: {obstacle.reason}.")
         is_worth_trying = self._splitter.cuts_unasked and not intake.order_reason
         self._choose_order(readings, integers)
         if self.restored:

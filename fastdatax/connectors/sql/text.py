@@ -58,6 +58,11 @@ def statement_words(script: Iterable[str]) -> list[list[str]]:
     return list(filter(None, (outer_words(part) for sql in script for part in split_at(";", sql))))
 
 
+def tokens_of(sql: str) -> list[str]:
+    """The tokens as they are spelt, without comments."""
+    return [token[0] for token in _tokens(sql)]
+
+
 def words(sql: str) -> set[str]:
     """The tokens, unquoted and in lower case."""
     return {unquote(token[0]).lower() for token in _tokens(sql)}

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic
 
 from msgspec import Struct, structs
 
-from fastdatax.connectors.columns import Column
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.contract import (
     Capabilities,
     Footprint,
@@ -23,14 +23,15 @@ from fastdatax.connectors.contract import (
     WriterJob,
     has_variable,
 )
+from fastdatax.connectors.conversion.rules import FLOATS, TIMES, spelling_time
 from fastdatax.connectors.needs import Need
 from fastdatax.connectors.progress import Destination, Steps, Store
 from fastdatax.connectors.sql.dialect import Connections, D, Login, TableFacts, is_far
 from fastdatax.connectors.sql.jdbc_url import check_urls, url_needs
 from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, column_items, statements
+from fastdatax.connectors.sql.own_source import Lineage, SourceGuard
 from fastdatax.connectors.sql.pre_sql import (
     Reshaping,
-    empties,
     may_change_session,
     may_create,
     only_removes_rows,
@@ -39,6 +40,9 @@ from fastdatax.connectors.sql.progress.store import has_progress
 from fastdatax.connectors.sql.scripts import Script, check_scripts
 from fastdatax.connectors.sql.text import name_parts
 from fastdatax.connectors.sql.writer_names import check_column_names, check_table_names, named_column
+from fastdatax.connectors.sql.writer_order import one_writer_reason, repeatable_key, table_order_reason
+from fastdatax.connectors.sql.writer_upsert import Upsert, listed_keys, plan_upsert
+from fastdatax.connectors.tallies import rounded_in
 from fastdatax.errors import ConfigError
 
 
@@ -68,6 +72,21 @@ class Target(Struct, frozen=True):
     names: tuple[str, ...]  # the SQL for each written column, in the order of the source's
     columns: tuple[Column, ...]  # those columns, from `facts`
     facts: TableFacts
+    upsert: Upsert | None = None  # of a replica
+
+    @property
+    def upsert_key(self) -> tuple[int, ...]:
+        return self.upsert.key if self.upsert else ()
+
+    @property
+    def bare_name(self) -> str:
+        return name_parts(self.table)[-1]
+
+    @property
+    def written_key(self) -> tuple[str, ...]:
+        """A unique key among the written columns, if there is one."""
+        written = {column.name for column in self.columns}
+        return next((tuple(sorted(key)) for key in self.facts.unique_keys if key <= written), ())
 
 
 class WriteWork(Struct, frozen=True):
@@ -82,6 +101,8 @@ class WriteSettings(Struct, frozen=True):
     empty_as_null: bool
     extra: Any = None  # from `task_settings`
     is_far: bool = False
+    is_replica: bool = False
+    allows_rounding: bool = False
 
 
 class SqlWriterJob(WriterJob, Generic[D]):
@@ -91,6 +112,9 @@ class SqlWriterJob(WriterJob, Generic[D]):
     capabilities = Capabilities(connects=True)
     open_store: Callable[[Login, str], Store] | None = None  # if the dialect can keep progress
     may_be_far = False  # it is a server, and takes `SELECT 1`
+    replica_modes: tuple[WriteMode, ...] = (WriteMode.INSERT, WriteMode.UPDATE)
+    lineage = Lineage()
+    parses_times = True  # a column for times holds nothing else
 
     def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
         self.options = options
@@ -108,6 +132,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
         self._source = Source(())
         self._intake = Intake(())
         self._slices: list[Slice] = []
+        self._guard = SourceGuard(self.connections, context.commons, self.lineage)
         self._is_far = False
         self._warned_of_pairing = False
         self._awaits_pre_sql = False  # its own, or that of an earlier entry that runs with it
@@ -118,7 +143,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
         if self._items != ALL_COLUMNS:
             check_column_names(filterfalse(has_variable, self._items))
         if not has_variable(options.write_mode):
-            self.parse_mode(options.write_mode)
+            self._check_mode()
 
     @abstractmethod
     def parse_url(self, url: str, /) -> object:
@@ -153,28 +178,34 @@ class SqlWriterJob(WriterJob, Generic[D]):
         """Why its rows and a progress record may not commit as one, if so."""
         return ""
 
+    def upsert_of(self, target: Target, listed: Sequence[str]) -> Upsert:
+        """Plans a replica's upsert by the key that writeMode lists, if it lists one."""
+        upsert = plan_upsert(listed, target.table, target.facts, target.columns, self._source)
+        parsed = (at for at in upsert.parsed if self.parses_times or target.columns[at].kind not in TIMES)
+        return structs.replace(upsert, parsed=tuple(parsed))
+
     def order_reason(self, target: Target) -> str:
-        facts = target.facts
-        positions = {column.name: position for position, column in enumerate(target.columns)}
-        if facts.auto_increment and facts.auto_increment not in positions:
-            return f"table {target.table} numbers its column {facts.auto_increment} in order of arrival"
-        if facts.has_triggers:
-            return f"table {target.table} has triggers"
-        if facts.references_itself:
-            return f"table {target.table} has a foreign key to itself"
-        if self.mode is not WriteMode.INSERT:
-            # A laxer collation makes one key of texts that the source tells apart.
-            theirs = dict(enumerate(self._source.collations))
-            lax = dict(facts.lax_collations)
-            distinct = {name for name, at in positions.items() if lax.get(name) in (None, theirs.get(at))}
-            for key in facts.unique_keys:
-                written = {positions[name] for name in key if name in distinct}
-                if not any(unique <= written for unique in self._source.unique_keys):
-                    return (
-                        f"writeMode is {self.mode.value}, and the source may repeat "
-                        f"the key ({', '.join(sorted(key))}) of table {target.table}"
-                    )
+        if reason := table_order_reason(target):
+            return reason
+        if self.mode is not WriteMode.INSERT and (key := repeatable_key(target, self._source)):
+            return (
+                f"writeMode is {self.mode.value}, and the source may repeat "
+                f"the key ({', '.join(sorted(key))}) of table {target.table}"
+            )
         return ""
+
+    def write_settings(self, columns: tuple[Column, ...]) -> WriteSettings:
+        options = self.options
+        return WriteSettings(
+            columns,
+            self.mode,
+            options.batch_size,
+            options.empty_as_null,
+            self.task_settings(),
+            self._is_far,
+            options.replica,
+            options.allow_rounding,
+        )
 
     @cached_property
     def mode(self) -> WriteMode:
@@ -193,9 +224,18 @@ class SqlWriterJob(WriterJob, Generic[D]):
     def destinations(self) -> Sequence[Destination]:
         if not self.open_store:
             return ()
+        keys = [piece.work.target.written_key if piece.work else () for piece in self._slices]
         return [
-            Destination((login.url, login.username), table, partial(self.open_store, login, table))
-            for login, table in self._tables
+            Destination(
+                (login.url, login.username),
+                table,
+                partial(self.open_store, login, table),
+                merges=self.mode is not WriteMode.INSERT,
+                key=keys[number] if keys else (),
+                pre_sql=self._pre_sql.for_table(table),
+                post_sql=self._post_sql.for_table(table),
+            )
+            for number, (login, table) in enumerate(self._tables)
         ]
 
     def finds_progress(self) -> bool:
@@ -217,9 +257,8 @@ class SqlWriterJob(WriterJob, Generic[D]):
     def init(self, source: Source) -> Intake:
         self._source = source
         # What looked like an unset variable is meant as it stands.
-        self.parse_mode(self.options.write_mode)
+        self._check_mode()
         check_table_names(table for _, table in self._tables)
-        self._check_source_survives(source)
         if source.slice_count:
             self._check_slice_count(source.slice_count)
         if self._items != ALL_COLUMNS:
@@ -227,12 +266,22 @@ class SqlWriterJob(WriterJob, Generic[D]):
             self._check_width(len(self._items), "the writer lists")
         for login, table in self._tables:
             self._reshaping(login).add(self._pre_sql.for_table(table))
-        return self._check_targets(before_pre_sql=True)
+        intake = self._check_targets(before_pre_sql=True)
+        for (login, table), piece in zip(self._tables, self._slices, strict=True):
+            facts = piece.work.target.facts if piece.work else None
+            self._guard.check(self._pre_sql.for_table(table), login, table, facts, source.tables)
+            if facts and facts.identity in source.unshielded and len(self._tables) == 1:
+                raise ConfigError(
+                    f"Table {table} is both source and target, and no snapshot can hide the job's own rows",
+                    "Read it in a job of its own, before the other tables.",
+                )
+        return intake
 
     def check_statements(self) -> None:
         check_scripts((self._pre_sql, self._post_sql), self.connections, self._tables)
 
     def prepare(self) -> Intake:
+        self._guard.try_out()
         self._pre_sql.run(self.connections, self._tables)
         if self._may_have_changed:
             self.connections.forget_answers()
@@ -244,19 +293,13 @@ class SqlWriterJob(WriterJob, Generic[D]):
         # The transfer may outlast a server's patience with an idle connection.
         self.connections.release()
         self._check_slice_count(count)
-        options = self.options
-        settings = WriteSettings(
-            self._intake.columns,
-            self.mode,
-            options.batch_size,
-            options.empty_as_null,
-            self.task_settings(),
-            self._is_far,
-        )
         targets = [piece.work.target for piece in self._slices if piece.work]
-        is_plain = not any(target.facts.has_triggers or target.facts.is_view for target in targets)
+        is_plain = not any(
+            facts.has_triggers or facts.is_view or (facts.resolves_conflicts and not self.options.replica)
+            for facts in (target.facts for target in targets)
+        )
         return WritePlan(
-            settings,
+            self.write_settings(self._intake.columns),
             self._slices * count if len(self._tables) == 1 else self._slices,
             [column for target in targets for column in target.columns],
             adds_every_row=self.mode is WriteMode.INSERT and is_plain,
@@ -278,15 +321,13 @@ class SqlWriterJob(WriterJob, Generic[D]):
         if may_change_session(script.statements):
             self.connections.close()
 
-    def _check_source_survives(self, source: Source) -> None:
-        for login, table in self._tables:
-            if not source.tables or not empties(self._pre_sql.for_table(table), table):
-                continue
-            if (facts := self.connections[login].facts(table)) and facts.identity in source.tables:
-                raise ConfigError(
-                    f"Table {table} is both source and target, and preSql would empty it before it is read",
-                    "Check the writer's jdbcUrl and table.",
-                )
+    def _check_mode(self) -> None:
+        mode = self.parse_mode(self.options.write_mode)
+        if self.options.replica and mode not in self.replica_modes:
+            raise ConfigError(
+                f"writeMode {mode.value} may drop or overwrite rows here, which a replica must not",
+                f"Use {' or '.join(each.value for each in self.replica_modes)}, or remove `replica`.",
+            )
 
     def _check_resumable(self, target: Target) -> None:
         is_read = target.facts.identity in self._source.tables
@@ -318,7 +359,7 @@ class SqlWriterJob(WriterJob, Generic[D]):
         checked = [target for target in targets if target]
         for each in checked if self.context.resumable else ():
             self._check_resumable(each)
-        forms = [self.forms(self.connections[each.login], each, self._source.columns) for each in checked]
+        forms = list(map(self._forms, checked))
         columns = tuple(
             forms[0][position] if len({form[position] for form in forms}) == 1 else column
             for position, column in enumerate(self._source.columns)
@@ -331,15 +372,36 @@ class SqlWriterJob(WriterJob, Generic[D]):
                     work = WriteWork(target, self.table_settings(database, target, columns))
             self._slices.append(Slice(work, database.resource))
             self._is_far |= self.may_be_far and self.connections.ask_once(login, is_far)
+        alone = next(
+            filter(None, (one_writer_reason(each, self.connections[each.login]) for each in checked)), ""
+        )
         self._intake = Intake(
             columns,
-            order_reason=next(filter(None, map(self.order_reason, checked)), ""),
+            order_reason=alone or next(filter(None, map(self.order_reason, checked)), ""),
+            one_channel=bool(alone) and len(self._tables) == 1,
             slice_count=len(self._tables) if len(self._tables) > 1 else None,
             resources=frozenset(piece.resource for piece in self._slices if piece.resource),
             tables=frozenset(name_parts(table)[-1].lower() for _, table in self._tables),
             is_far=self._is_far,
         )
         return self._intake
+
+    def _forms(self, target: Target) -> tuple[Column, ...]:
+        """The dialect's forms, for the sources as the job's rules on rounding and on digits leave them."""
+        pairs = zip(self._source.columns, target.columns, strict=True)
+        offered = tuple(self._offered(source, column, target) for source, column in pairs)
+        return self.forms(self.connections[target.login], target, offered)
+
+    def _offered(self, source: Column, column: Column, target: Target) -> Column:
+        is_time = column.kind in (Kind.DATE, Kind.DATETIME, Kind.INSTANT) and self.parses_times
+        if self.options.replica and is_time and source.kind in INTEGER_RANGES and not source.is_bits:
+            return spelling_time(source, column, self.context.formats)
+        if not (source.is_literal and source.kind is Kind.FLOAT64 and column.kind in (Kind.DECIMAL, *FLOATS)):
+            return source
+        # The reader parses this text straight into the column's digits, unless it is asked for all of them.
+        if self.options.replica or len(self._tables) > 1:
+            return source.preferring(Kind.NUMBER)
+        return structs.replace(source, rounding_tally=rounded_in(target.bare_name, column.name))
 
     def _target_unless_deferred(self, login: Login, table: str, before_pre_sql: bool) -> Target | None:
         facts = self.connections.facts(login, table)
@@ -377,7 +439,11 @@ class SqlWriterJob(WriterJob, Generic[D]):
                 if column in columns[:position]:
                     raise ConfigError(f"The writer's column list has {names[position]} twice", "Remove one.")
         target = Target(login, table, names, columns, facts)
-        self.forms(database, target, self._source.columns)
+        if self.options.replica and self.mode is WriteMode.UPDATE:
+            target = structs.replace(
+                target, upsert=self.upsert_of(target, listed_keys(self.options.write_mode))
+            )
+        self._forms(target)
         return target
 
     def _warn_of_crossed_names(self, table: str, columns: tuple[Column, ...]) -> None:

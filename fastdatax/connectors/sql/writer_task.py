@@ -1,10 +1,10 @@
 """The Task that all database writers share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import pyarrow as pa
 from msgspec import structs
@@ -13,13 +13,18 @@ from fastdatax.connectors.contract import TaskContext, WriterTask
 from fastdatax.connectors.progress import END, Mark, MarkedWork
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.duplicates import DuplicateScreen, KeySink
-from fastdatax.connectors.sql.loader import Loader
+from fastdatax.connectors.sql.loader import Clash, Loader, RejectSaver, Screen
 from fastdatax.connectors.sql.progress.marking import RecordingSink, write_mark
 from fastdatax.connectors.sql.reconnecting import TableSink
 from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.stretches import Stretch, label_of
+from fastdatax.connectors.tallies import NOT_STORED
+
+if TYPE_CHECKING:
+    from fastdatax.connectors.sql.writer_swaps import HeldRows, SwapSink
 
 _SMALL_BYTES = 256 << 10
+_MOST_HELD_BYTES = 256 << 20  # then they go in, or are rejected, without the rows that are still to come
 
 
 class SqlWriterTask(WriterTask):
@@ -30,7 +35,10 @@ class SqlWriterTask(WriterTask):
         self.context = context
         self._work: WriteWork | None = None
         self._sink: TableSink | None = None
-        self._screen: DuplicateScreen | None = None
+        self._screen: Screen | None = None
+        self._held: HeldRows | None = None
+        # The marks of transactions that held rows back, each with the numbers of those rows.
+        self._held_marks: dict[int, tuple[range, MarkedWork, list[Mark]]] = {}
         self._inherited_login: Login | None = None
 
     @abstractmethod
@@ -48,7 +56,8 @@ class SqlWriterTask(WriterTask):
     def take_over(self, previous: Self) -> None:
         target = previous._work.target if previous._work else None
         # A trigger may have left anything in the session.
-        if target and not (target.facts.has_triggers or target.facts.is_view):
+        is_plain = target and not (target.facts.has_triggers or target.facts.is_view)
+        if target and is_plain and not (previous._held and previous._held.count):
             self._sink, previous._sink = previous._sink, None
             self._inherited_login = target.login
 
@@ -57,6 +66,7 @@ class SqlWriterTask(WriterTask):
             loader = self._loader(work)
             for batch in batches:
                 loader.load(batch)
+                self._load_held(_MOST_HELD_BYTES)
             return
         plain = _with_session(work.work, work.pen.badge)
         for batch, end in _with_early_end(batches):
@@ -65,6 +75,7 @@ class SqlWriterTask(WriterTask):
                 loader.commit_record(partial(self._write_mark, work, label))
             else:
                 loader.load(batch, partial(self._mark_rows, work, label, batch, end))
+                self._load_held(_MOST_HELD_BYTES)
 
     def _mark_rows(
         self,
@@ -73,15 +84,62 @@ class SqlWriterTask(WriterTask):
         batch: pa.RecordBatch,
         end: Mark | None,
         rows: range,
-        rejected: int,
+        rejects: Mapping[int, str],
     ) -> None:
-        marks = [stretch.mark(batch, rows, rejected)]
+        skipped = sum(self._open_sink.tallies[event] for event in NOT_STORED)
+        marks = [stretch.mark(batch, rows, rejects, skipped)]
         if end and rows.stop == batch.num_rows:
             # A later run may set a slice's last mark aside, so it takes in others only if it then covers all.
             is_whole = marks[0].start == (0 if stretch.key is None else -END) and marks[0].stop == end.start
             marks = [marks[0].joined(end)] if is_whole else [*marks, end]
+        if held := self._held:
+            # A later run must read the rows again until the held ones are in.
+            self._held_marks.pop(held.count, None)  # of a transaction that was rolled back
+            if clashes := sum(isinstance(reason, Clash) for reason in rejects.values()):
+                self._held_marks[held.count] = range(held.count, held.count + clashes), work, marks
+                return
         for mark in marks:
             self._write_mark(work, mark)
+
+    def _load_held(self, least_bytes: int = 0) -> None:
+        held, work = self._held, self._work
+        if not (held and held.count and held.bytes >= least_bytes and work and work.target.upsert):
+            return
+        from fastdatax.connectors.sql.writer_swaps import Swapper
+
+        sink = cast("SwapSink", self._sink)
+        loader = Loader(
+            sink,
+            self.context,
+            transactional=work.target.facts.transactional,
+            rejected_values=sink.rejected_values,
+            screen=Swapper(sink, work.target, work.target.upsert).insert,
+            screen_writes=True,
+        )
+        numbers, rows = held.current()
+        if numbers:
+            loader.load(rows)
+        self.context.committed(len(held.superseded))
+        held.clear()
+        if self._held_marks:
+            cast(RejectSaver, self.context).save_rejects()
+            loader.commit_record(
+                partial(self._write_held_marks, {numbers[row] for row in loader.rejected_rows})
+            )
+            self._held_marks.clear()
+
+    def _write_held_marks(self, rejected: set[int]) -> None:
+        for numbers, work, (first, *others) in self._held_marks.values():
+            arrived = len(numbers) - len(rejected.intersection(numbers))
+            counts = {"written": first.written + arrived, "rejected": first.rejected - arrived}
+            first = structs.replace(first, **counts, checksum=None)  # which leaves the held rows out
+            for mark in (first, *others):
+                self._write_mark(work, mark)
+
+    @property
+    def _open_sink(self) -> TableSink:
+        assert self._sink
+        return self._sink
 
     def _write_mark(self, work: MarkedWork, mark: Mark) -> None:
         write_mark(cast(RecordingSink, self._sink), work, mark)
@@ -93,8 +151,7 @@ class SqlWriterTask(WriterTask):
             if sink is None:
                 self.close()
             self._sink = sink or self.open_sink(work)
-            screens = self.finds_keys(work) and self.settings.mode is WriteMode.INSERT
-            self._screen = DuplicateScreen(cast(KeySink, self._sink), work.target) if screens else None
+            self._screen, self._held = self._screen_for(work), _held_rows(work)
         self._work = work
         return Loader(
             self._sink,
@@ -102,13 +159,32 @@ class SqlWriterTask(WriterTask):
             transactional=work.target.facts.transactional,
             batch_size=self.settings.batch_size,
             rejected_values=self._sink.rejected_values,
-            screen=self._screen.insert if self._screen else None,
+            screen=self._screen,
+            hold=self._held.add if self._held else None,
         )
+
+    def _screen_for(self, work: WriteWork) -> Screen | None:
+        if (upsert := work.target.upsert) and upsert.source_key:
+            from fastdatax.connectors.sql.writer_keys import SeenKeys
+
+            return SeenKeys(work.target, upsert, self.settings.columns, self.settings.extra).insert
+        if self.finds_keys(work) and self.settings.mode is WriteMode.INSERT:
+            return DuplicateScreen(cast(KeySink, self._sink), work.target).insert
+        return None
 
     def close(self) -> None:
         if self._sink:
+            self._load_held()
             self._sink.close()
             self._sink = None
+
+
+def _held_rows(work: WriteWork) -> "HeldRows | None":
+    if not (work.target.upsert and work.target.upsert.has_other_keys):
+        return None
+    from fastdatax.connectors.sql.writer_swaps import HeldRows  # other jobs start sooner
+
+    return HeldRows(work.target.upsert)
 
 
 def _with_early_end(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[pa.RecordBatch, Mark | None]]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from fastdatax.connectors.arrow_types import arrow_type
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.kernels import cast
+from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sqlite import opaque
 
 _STORAGE_CLASSES = {int: "integer", float: "real", str: "text", bytes: "blob"}
@@ -39,13 +40,16 @@ def decode_column(column: Column, values: Sequence[Any], misfits: dict[int, str]
             _exact_array(column, [value])
         except ValueError:
             fitting[row] = None
-            found = "text that is not UTF-8" if opaque.is_broken_text(value) else _described(value)
-            misfits.setdefault(row, f"Column {column.name} is read as {column.kind.value}, but holds {found}")
+            misfits.setdefault(row, _misfit_reason(column, value))
     return _exact_array(column, fitting)
 
 
-def _described(value: object) -> str:
-    return f"the {_STORAGE_CLASSES[type(value)]} {value!r:.60}"
+def _misfit_reason(column: Column, value: object) -> str:
+    words = f"Column {column.name} is read as {column.kind.value}, but holds"
+    if opaque.is_broken_text(value):
+        return f"{words} text that is not UTF-8"
+    stored = _STORAGE_CLASSES[type(value)]
+    return QuotingReason(f"{words} the {stored} {value!r:.60}", f"{words} a value of class {stored}")
 
 
 def _exact_array(column: Column, values: Sequence[Any]) -> Any:

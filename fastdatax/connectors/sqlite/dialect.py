@@ -6,7 +6,7 @@ from typing import Any
 
 from fastdatax.connectors.columns import Column
 from fastdatax.connectors.sql.dialect import Dialect, TableFacts
-from fastdatax.connectors.sql.text import name_parts, outer_words
+from fastdatax.connectors.sql.text import name_parts, outer_words, words
 from fastdatax.connectors.sqlite import types
 from fastdatax.connectors.sqlite.connection import quote_name, run_script, translated
 from fastdatax.errors import ConfigError
@@ -94,6 +94,7 @@ class SqliteDialect(Dialect):
                 pair for index, _, _ in indexes for pair in self._rows(_LAX_COLLATIONS, index, schema)
             ),
             has_triggers=any(kind == "trigger" for kind, _ in entries),
+            resolves_conflicts=any(kind == "table" and "conflict" in words(sql) for kind, sql in entries),
             references_itself=any(parent.lower() == name.lower() for (parent,) in parents),
             estimated_rows=self._rowid_span(schema, name) if self._has_rowid(definition) else None,
         )

@@ -14,6 +14,8 @@ from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import MisfitError, keep, matches
 from fastdatax.connectors.conversion.rules import TIMES
+from fastdatax.connectors.reasons import QuotingReason
+from fastdatax.connectors.sql.writer_changes import Loss
 from fastdatax.connectors.sqlite import opaque
 from fastdatax.connectors.sqlite.types import Affinity, bound_column, formats_for, holds_numbers
 
@@ -25,9 +27,16 @@ _PLAIN_NUMBER = re.compile(r"-?(?!0\d)[\d.][\d.eE+-]*")
 _EXACT_NUMBER_KINDS = (Kind.DECIMAL, Kind.NUMBER)
 
 
+class _RoundedError(MisfitError):
+    """A number that SQLite can only store as the nearest double."""
+
+    def __init__(self, nearest: float) -> None:
+        self.nearest = nearest
+
+
 class ColumnEncoder:
     def __init__(
-        self, source: Column, target: Column, formats: ColumnFormats, *, empty_as_null: bool, never_null: bool
+        self, source: Column, target: Column, formats: ColumnFormats, *, empty_as_null: bool, is_replica: bool
     ) -> None:
         self._kind = kind = source.kind
         self._target = target
@@ -35,26 +44,29 @@ class ColumnEncoder:
         self._affinity = Affinity.of(target.native_type)
         self._converts_text = self._affinity not in (Affinity.TEXT, Affinity.NONE)
         self._for_numbers = self._converts_text and holds_numbers(target)
+        # A job keeps a number that no storage class holds as text, where the column takes any class.
+        self._is_untyped = self._affinity is Affinity.NONE
+        self._falls_back_to_text = self._is_untyped and not is_replica
         self._empty_as_null = empty_as_null and self._for_numbers and kind is not Kind.OPAQUE
-        self._never_null = never_null
+        # Only a REAL column declares that it holds doubles.
+        self.loss = Loss(lambda rounded: rounded, is_declared=self._affinity is Affinity.REAL)
 
-    def encode(self, array: "pa.Array[Any]", misfits: dict[int, str]) -> list[Any]:
+    def encode(self, array: "pa.Array[Any]", misfits: dict[int, str]) -> tuple[list[Any], Any]:
+        """The values, and for `loss` a mask of those that have been rounded, or None if none has."""
         values = self._plain_values(array, misfits)
         classes = set(map(type, values)) - {NoneType}
         # Most columns need no rule, and so no loop in Python.
         rules: dict[type, Callable[[Any], Any]] = {}
         if str in classes and self._converts_text and self._kind not in TIMES:
             rules[str] = self._number_text if self._kind in _EXACT_NUMBER_KINDS else self._text
+        elif str in classes and self._is_untyped and self._kind in _EXACT_NUMBER_KINDS:
+            rules[str] = self._number_text
         if int in classes and (self._affinity is Affinity.REAL or self._kind is Kind.UINT64):
             rules[int] = self._integer
         if float in classes and (self._affinity is Affinity.TEXT or self._may_hold_nan(values)):
             rules[float] = self._real
-        if rules:
-            values = self._each(values, rules, misfits)
-        if self._never_null and None in values:
-            for row in (row for row, value in enumerate(values) if value is None):
-                misfits.setdefault(row, f"Column {self._target.name} cannot be NULL")
-        return values
+        rounded = self._apply(values, rules, misfits) if rules else set()
+        return values, pa.array([row in rounded for row in range(len(values))]) if rounded else None
 
     def _plain_values(self, array: "pa.Array[Any]", misfits: dict[int, str]) -> list[Any]:
         if self._kind is Kind.OPAQUE:
@@ -67,17 +79,28 @@ class ColumnEncoder:
         values: list[Any] = converted.to_pylist()
         return values
 
-    def _each(
+    def _apply(
         self, values: list[Any], rules: dict[type, Callable[[Any], Any]], misfits: dict[int, str]
-    ) -> list[Any]:
+    ) -> set[int]:
+        """Changes the values in place, and returns the rows that it had to round."""
+        rounded = set()
         for row, value in enumerate(values):
             if rule := rules.get(type(value)):
                 try:
                     values[row] = rule(value)
-                except MisfitError:
-                    column = f"{self._target.name} {self._target.native_type}".strip()
-                    misfits.setdefault(row, f"Column {column} cannot hold {value!r:.60} exactly")
-        return values
+                except MisfitError as error:
+                    if self._falls_back_to_text and not isinstance(value, float):
+                        values[row] = str(value)
+                        continue
+                    if isinstance(error, _RoundedError) and (self._for_numbers or self._is_untyped):
+                        values[row] = error.nearest
+                        rounded.add(row)
+                        continue
+                    words = f"Column {self._target.name} {self._target.native_type}".strip() + " cannot hold"
+                    misfits.setdefault(
+                        row, QuotingReason(f"{words} {value!r:.60} exactly", f"{words} the value")
+                    )
+        return rounded
 
     def _may_hold_nan(self, values: list[Any]) -> bool:
         return self._kind is not Kind.OPAQUE and math.isnan(sum(filter(None, values)))
@@ -92,12 +115,12 @@ class ColumnEncoder:
     def _integer(self, value: int) -> int | float | str:
         if self._affinity is Affinity.REAL:
             if float(value) != value:
-                raise MisfitError
+                raise _RoundedError(float(value))
             return float(value)
         if -_INT64_LIMIT <= value < _INT64_LIMIT:
             return value
-        if self._converts_text:
-            raise MisfitError
+        if self._affinity is not Affinity.TEXT:
+            raise _RoundedError(float(value))
         return str(value)
 
     def _text(self, text: str) -> int | float | str | None:
@@ -121,12 +144,16 @@ class ColumnEncoder:
             raise MisfitError from None
         if number.is_nan():
             raise MisfitError
-        if -_INT64_LIMIT <= number < _INT64_LIMIT and number == int(number):
-            if self._affinity is not Affinity.REAL or text.lstrip("+-").isdigit():
-                return self._integer(int(number))
-        elif text.lstrip("+-").isdigit():
-            raise MisfitError
+        is_digits = text.lstrip("+-").isdigit()
+        is_integer = -_INT64_LIMIT <= number < _INT64_LIMIT and number == int(number)
+        if is_integer and (self._affinity is not Affinity.REAL or is_digits):
+            return self._integer(int(number))
         real = float(number)
-        if Decimal(repr(real)) != number and Decimal(real) != number:
-            raise MisfitError
+        prints_back = Decimal(repr(real)) == number
+        # Text of digits alone is a code, which a double's exponent would respell.
+        is_kept = (
+            prints_back and self._kind in _EXACT_NUMBER_KINDS if is_digits else prints_back or real == number
+        )
+        if not is_kept:
+            raise _RoundedError(real) if 0 < abs(real) < math.inf else MisfitError
         return real

@@ -1,20 +1,51 @@
 """The progress table in a SQLite file."""
 
 import fcntl
+import marshal
 import os
 import struct
 
-from fastdatax.connectors.progress import TABLE
+from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.progress import TABLE, SummedAs
 from fastdatax.connectors.sql.dialect import Login
+from fastdatax.connectors.sql.progress.counting import END_BYTES, SqlRowCounter
 from fastdatax.connectors.sql.progress.store import SqlStore
 from fastdatax.connectors.sqlite.connection import connect, text_literal
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
+from fastdatax.connectors.sqlite.types import Affinity
 from fastdatax.connectors.sqlite.url import parse_url
 
 _FLOCK = struct.Struct("hhqqi4x")
+_MARSHAL_VERSION = 2  # that of the OPAQUE form
+
+
+def _ends_number(value: bytes | None) -> int:
+    trimmed = (value or b"").rstrip(b" ")
+    return int.from_bytes(trimmed[:END_BYTES]) + 3 * int.from_bytes(trimmed[-END_BYTES:])
+
+
+def _opaque_ends_number(value: float | bytes | None, is_text: bool) -> int:
+    """Text comes as bytes, since the driver passes a function none that is not UTF-8."""
+    stored = value.decode(errors="surrogateescape") if is_text and isinstance(value, bytes) else value
+    return _ends_number(marshal.dumps(stored, _MARSHAL_VERSION))
+
+
+class RowCounter(SqlRowCounter):
+    def summed_as(self, form: Column, column: Column) -> SummedAs | None:
+        if form.kind is Kind.OPAQUE:
+            return "opaque"
+        is_text = form.kind is Kind.TEXT and Affinity.of(column.native_type) is Affinity.TEXT
+        return "text" if is_text else super().summed_as(form, column)
+
+    def ends_number(self, sql: str, form: SummedAs) -> str:
+        encoded, is_text = f"CAST({sql} AS BLOB)", f"typeof({sql}) = 'text'"
+        if form == "text":
+            return f"ends_number({encoded})"
+        return f"opaque_ends_number(iif({is_text}, {encoded}, {sql}), {is_text})"
 
 
 class Store(SqlStore[SqliteDialect]):
+    counter_type = RowCounter
     begin = "BEGIN IMMEDIATE"
     _folder = -1
 
@@ -24,12 +55,14 @@ class Store(SqlStore[SqliteDialect]):
 
     def connect(self) -> SqliteDialect:
         path = parse_url(self.login.url).path
-        database = SqliteDialect(connect(self.login, self._create, any_thread=True), path)
+        connection = connect(self.login, self._create, any_thread=True)
+        connection.create_function("ends_number", 1, _ends_number, deterministic=True)
+        connection.create_function("opaque_ends_number", 2, _opaque_ends_number, deterministic=True)
         # Locks are on the folder: closing a descriptor of the file would end SQLite's locks in this process.
         self._inode = os.stat(path).st_ino
         if self._folder < 0:
             self._folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
-        return database
+        return SqliteDialect(connection, path)
 
     def default_schema(self) -> str:
         return "main"

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from fastdatax.connectors.contract import has_variable
 from fastdatax.connectors.needs import Need
+from fastdatax.connectors.sqlite.url_options import OPTIONS, PRAGMAS
 from fastdatax.errors import ConfigError
 
 MEMORY = ":memory:"
 
 _PREFIX = "jdbc:sqlite:"
-_PRAGMAS = ("busy_timeout", "cache_size", "foreign_keys", "synchronous")
 
 
 class SqliteUrl(Struct, frozen=True):
@@ -35,12 +35,13 @@ def parse_url(url: str) -> SqliteUrl:
     if path.startswith("file:"):
         path = unquote(path.removeprefix("file:"))
     options = {name.lower(): value for name, value in parse_qsl(query)}
-    pragmas = {name: value for name, value in options.items() if name in _PRAGMAS}
+    OPTIONS.check(options.items(), "jdbcUrl")
+    pragmas = {name: value for name, value in options.items() if name in PRAGMAS}
     for name, value in pragmas.items():
         if not re.fullmatch(r"-?\w+", value):
             raise ConfigError(f"jdbcUrl has {name}={value!r}", "Give a number or a word.")
     return SqliteUrl(
-        MEMORY if path in ("", MEMORY) else os.path.realpath(path),
+        MEMORY if path in ("", MEMORY) or options.get("mode") == "memory" else os.path.realpath(path),
         tuple(f"PRAGMA {name} = {value}" for name, value in pragmas.items()),
         tuple(name for name in options if name not in pragmas),
     )

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, Intake, JobContext
@@ -12,13 +12,16 @@ from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions, statements
 from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sql.writer_upsert import may_merge
 from fastdatax.connectors.sqlite.connection import connect, quote_name
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
 from fastdatax.connectors.sqlite.progress import Store
 from fastdatax.connectors.sqlite.types import DIALECT, Affinity, bound_column, formats_for
 from fastdatax.connectors.sqlite.url import MEMORY, parse_url, warn_of_ignored_options
+from fastdatax.connectors.sqlite.writer_lineage import SqliteLineage
 from fastdatax.errors import ConfigError
 
+OTHER_SPELLING = "fastdatax_other_spelling"  # a function of the writer's connection, which fails
 _VERBS = {WriteMode.IGNORE: "INSERT OR IGNORE", WriteMode.REPLACE: "INSERT OR REPLACE"}
 
 
@@ -27,13 +30,18 @@ class Insert(Struct, frozen=True):
 
     head: str
     tail: str
-    never_null: frozenset[str]  # columns in which the statement would swap NULL for the default
+    required: frozenset[str]  # the NOT NULL columns, if a conflict may put their default in the place of NULL
+    # A head that fails on any conflict, where rows that meet one must be counted.
+    trial_head: str = ""
 
-    def sql(self, rows: str) -> str:
-        return f"{self.head} VALUES {rows}{self.tail}"
+    def sql(self, rows: str, as_trial: bool = False) -> str:
+        return f"{self.trial_head} VALUES {rows}" if as_trial else f"{self.head} VALUES {rows}{self.tail}"
 
 
 class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
+    parses_times = False
+    lineage = SqliteLineage()
+
     def __init__(self, options: SqlWriterOptions, context: JobContext) -> None:
         super().__init__(options, context)
         urls = [connection.urls[0] for connection in options.connections]
@@ -67,17 +75,41 @@ class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
             source = source.preferring(Kind.NUMBER)
         return best_form(source, bound_column(source, target), formats_for(target, self.context.formats))
 
+    def forms(
+        self, database: SqliteDialect, target: Target, columns: tuple[Column, ...]
+    ) -> tuple[Column, ...]:
+        """A key whose spellings are compared stays text."""
+        parsed = target.upsert.parsed if target.upsert else ()
+        forms = super().forms(database, target, columns)
+        return tuple(columns[at] if at in parsed else form for at, form in enumerate(forms))
+
     def table_settings(self, database: SqliteDialect, target: Target, columns: tuple[Column, ...]) -> Insert:
         names = [quote_name(column.name) for column in target.columns]
-        updates = ", ".join(f"{name} = excluded.{name}" for name in names)
+        into, facts, mode = f"INTO {target.table} ({', '.join(names)})", target.facts, self.mode
+        # OR ABORT overrides the table's own clauses, but also those in its triggers, so it is used sparingly.
+        verb = _VERBS.get(
+            mode, "INSERT OR ABORT" if self.options.replica and facts.resolves_conflicts else "INSERT"
+        )
+        may_overwrite = facts.resolves_conflicts or (mode is not WriteMode.INSERT and may_merge(facts))
+        is_counted = may_overwrite and mode is not WriteMode.IGNORE and not self.options.replica
         insert = Insert(
-            f"{_VERBS.get(self.mode, 'INSERT')} INTO {target.table} ({', '.join(names)})",
-            f" ON CONFLICT DO UPDATE SET {updates}" if self.mode is WriteMode.UPDATE else "",
-            database.required_columns(target.table) if self.mode is WriteMode.REPLACE else frozenset(),
+            f"{verb} {into}",
+            _upsert_clause(names, target.upsert_key) if mode is WriteMode.UPDATE else "",
+            database.required_columns(target.table)
+            if is_counted or mode is WriteMode.REPLACE
+            else frozenset(),
+            f"INSERT OR ABORT {into}" if is_counted else "",
         )
         # Compiling it finds a generated column, or a view that takes no rows.
         database.query("EXPLAIN " + insert.sql(f"({', '.join(['NULL'] * len(names))})"))
-        return insert
+        if not (target.upsert and target.upsert.spelt):
+            return insert
+        same = " AND ".join(
+            f"{names[at]} = excluded.{names[at]} COLLATE BINARY" for at in target.upsert.spelt
+        )
+        return structs.replace(
+            insert, tail=f"{insert.tail} WHERE CASE WHEN {same} THEN 1 ELSE {OTHER_SPELLING}() END"
+        )
 
     def task_settings(self) -> ColumnFormats:
         return self.context.formats
@@ -92,3 +124,9 @@ class SqliteWriterJob(SqlWriterJob[SqliteDialect]):
         self.connections.close()
         self._may_create = True
         return super().prepare()
+
+
+def _upsert_clause(names: list[str], key: tuple[int, ...]) -> str:
+    """With no `key`, a row updates the one with which it shares any unique value."""
+    conflict = f" ({', '.join(names[at] for at in key)})" if key else ""
+    return f" ON CONFLICT{conflict} DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in names)}"

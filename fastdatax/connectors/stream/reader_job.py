@@ -1,6 +1,6 @@
 """Plans streamreader: one slice for each channel."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
@@ -20,6 +20,8 @@ from fastdatax.errors import ConfigError
 
 
 class StreamReaderOptions(Options, frozen=True):
+    is_sample_data: ClassVar[bool] = True  # so a variable with no value stays as it is, as in DataX
+
     slice_record_count: Annotated[int, Meta(ge=1, description="Rows for each channel")]
     column: Annotated[tuple[ColumnOptions, ...], Meta(min_length=1, description="What each column holds")]
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from msgspec import structs
 
@@ -24,6 +24,7 @@ from fastdatax.migrate.copy.result import CopyResult
 from fastdatax.migrate.copy.wording import add_way_on, name_side, reword, with_flags
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.locations import Role, open_side, plugin_for
+from fastdatax.migrate.not_carried import shortened
 from fastdatax.migrate.running import Runner
 from fastdatax.migrate.side import Load, Loading, Side
 from fastdatax.migrate.tables import Table
@@ -31,6 +32,7 @@ from fastdatax.report.text import counted, size
 
 if TYPE_CHECKING:
     from fastdatax.migrate.incremental import Increment
+    from fastdatax.migrate.verify.computed_check import ComputedCheck
     from fastdatax.migrate.verify.copy_check import CopyCheck
 
 
@@ -43,7 +45,14 @@ def copy_tables(request: CopyRequest, runner: Runner, watcher: Observer | None =
     opened = ExitStack()
     try:
         request.check()
-        _Copy(request, runner, result, opened).run(watcher or runner.observer)
+        if lacks := _Copy(request, runner, result, opened).run(watcher or runner.observer):
+            opened.close()
+            runner.observer.inform("\n  ".join(["Reading every row again:", *lacks]))
+            first = result.outcome
+            try:
+                _Copy(request, runner, result, opened, checks=False).run(watcher or runner.observer)
+            finally:
+                result.add_earlier_pass(first)
     except Exception as fault:
         result.outcome.error = as_job_error(fault)
         reword(result.outcome.error, request)
@@ -56,7 +65,11 @@ def copy_tables(request: CopyRequest, runner: Runner, watcher: Observer | None =
 
 
 class _Copy:
-    def __init__(self, request: CopyRequest, runner: Runner, result: CopyResult, opened: ExitStack) -> None:
+    def __init__(
+        self, request: CopyRequest, runner: Runner, result: CopyResult, opened: ExitStack, checks: bool = True
+    ) -> None:
+        """With `checks`, an incremental copy ends by looking for the rows that it did not read."""
+        self._checks = checks
         self._request, self._runner, self._result, self._opened = request, runner, result, opened
         self._inform = runner.observer.inform
         if not request.changes_nothing:
@@ -68,14 +81,16 @@ class _Copy:
         self._progress: Progress | None = None
         self._increment: Increment | None = None
 
-    def run(self, watcher: Observer) -> None:
+    def run(self, watcher: Observer) -> list[str]:
+        """Gives a sentence for each table whose watermark has lapsed, since the target lacks rows."""
         request, runner = self._request, self._runner
         loading = runner.wait_for(self._plan)
-        job = copy_job(request, self._source, loading.loads, self._wheres(loading.loads))
+        wheres = self._wheres(loading.loads)
+        job = copy_job(request, self._source, loading.loads, wheres)
         if request.changes_nothing:
             self._result.preview = runner.wait_for(partial(self._preview, job, loading))
-            return
-        config = job_from_tree(job, runner.conf_folder) if loading.loads else None
+            return []
+        config = self._config(job, wheres) if loading.loads else None
         channels = _channels(config) if config else 1
         if config:
             runner.wait_for(partial(Placing(runner.launcher, runner.observer).check, config))
@@ -83,6 +98,7 @@ class _Copy:
             runner.wait_for(self._progress.begin)
         try:
             self._carry_out(loading, config, channels, watcher)
+            lacks = self._move_watermarks(channels)
         except Exception as fault:
             add_way_on(error := as_job_error(fault), request, self._result.outcome)
             raise error from None
@@ -91,15 +107,21 @@ class _Copy:
             self._progress.journal.finish()
         if self._result.verdict and self._result.verdict.error:
             raise self._result.verdict.error
+        return lacks
 
     def _plan(self) -> Loading:
         """Makes every refusal, and changes nothing."""
         request, source, target = self._request, self._source, self._target
         _log_in(source, "source")
         _log_in(target, "target")
+        source.expect_target(target, request.mode, request.allowed, request.error_limit or 0)
+        if request.print_job:
+            source.expect_printing()
+            target.expect_printing()
         if source.dialect == "files":  # their survey may take longer than a server lets a connection idle
             target.close()
-        tables = self._tables = request.selection.tables_of(source)
+        selection = request.selection.on(source)
+        tables = self._tables = selection.tables_of(source)
         if isinstance(target, Database) and (
             not request.changes_nothing or (request.resume and target.names())
         ):
@@ -111,18 +133,34 @@ class _Copy:
 
             self._increment = Increment(source, target, tables, request.incremental, request.overlap)
         resuming = self._progress.resumes if self._progress else request.resume
-        loading = target.plan_loading(source, tables, request.mode, resuming)
+        loading = target.plan_loading(source, tables, request.mode, resuming, request.allowed)
         self._inform(
             f"{'Would copy' if request.changes_nothing else 'Copying'} {counted(len(tables), 'table')}"
             f" of about {size(sum(table.bytes for table in tables))} from {source.label} to {target.label}."
         )
-        self._list_not_carried([*source.left_out(tables, request.selection.wants), *loading.left_out])
+        for note in source.notes():
+            self._inform(note)
+        for notice in loading.notices:
+            self._runner.observer.warn(notice)
+        self._list_not_carried([*source.left_out(tables, selection.wants), *loading.left_out])
         if self._increment:
             for note in self._increment.notes:
                 self._inform(note)
             for warning in self._increment.warnings:
                 self._runner.observer.warn(warning)
         return loading
+
+    def _config(self, job: Tree, wheres: Sequence[str]) -> JobConfig:
+        """Loads the job. What must stay for it to resume is the request, and not the options made from it."""
+        config, files = job_from_tree(job, self._runner.conf_folder), self._request.files
+        usual = structs.asdict(type(files)())
+        given = {name: value for name, value in structs.asdict(files).items() if value != usual[name]}
+        contents = [
+            structs.replace(content, definition=[where, given])
+            for content, where in zip(config.contents, wheres, strict=True)
+        ]
+        setting = structs.replace(config.setting, repeats_rows=not self._request.resume)
+        return structs.replace(config, contents=contents, setting=setting)
 
     def _preview(self, job: Tree, loading: Loading) -> str:
         from fastdatax.migrate.copy.previews import dry_run_text, printed_job
@@ -136,20 +174,23 @@ class _Copy:
     ) -> None:
         runner, result = self._runner, self._result
         journal = self._progress.journal if self._progress else None
-        runner.wait_for(partial(self._begin, loading), loading.cancel)
-        check = self._new_check(loading, channels) if self._request.verify else None
-        if config:
-            watched = structs.replace(runner, observer=watcher)
-            result.outcome = watched.run_loaded(check.tap(config) if check else config, journal)
-            if result.outcome.error:
-                raise result.outcome.error
-        result.outcome.consistent &= len(loading.loads) == len(self._tables)
-        runner.wait_for(partial(loading.finish, channels), loading.cancel)
+        with runner.changing(loading, may_resume=True):
+            runner.wait_for(partial(self._begin, loading), loading.cancel)
+            needs_check = self._request.verify or any(load.computed for load in loading.loads)
+            check = self._new_check(loading, channels) if needs_check else None
+            if config:
+                watched = structs.replace(runner, observer=watcher)
+                result.outcome = watched.run_loaded(check.tap(config) if check else config, journal)
+                if result.outcome.error:
+                    raise result.outcome.error
+            result.outcome.consistent &= len(loading.loads) == len(self._tables)
+            runner.wait_for(partial(loading.finish, channels), loading.cancel)
         self._list_not_carried(loading.left_out)
-        if check:
+        if check and self._request.verify:
             self._inform("Verifying.")
             result.verdict = check.compare(result.outcome)
-        runner.wait_for(self._move_watermarks)
+        elif check:
+            cast("ComputedCheck", check).confirm(result.outcome)
 
     def _begin(self, loading: Loading) -> None:
         if self._increment:
@@ -163,6 +204,8 @@ class _Copy:
         self._target.close()
 
     def _new_check(self, loading: Loading, channels: int) -> CopyCheck:
+        """Without --verify, it checks only the columns that the target generates."""
+        from fastdatax.migrate.verify.computed_check import ComputedCheck
         from fastdatax.migrate.verify.copy_check import CopyCheck
 
         loaded = {load.source.place for load in loading.loads}
@@ -173,7 +216,7 @@ class _Copy:
             if table.place not in loaded
         ]
         loads = [*loading.loads, *done]
-        check = CopyCheck(
+        check = (CopyCheck if self._request.verify else ComputedCheck)(
             structs.replace(self._runner, tracing=False),
             self._source,
             self._target,
@@ -182,17 +225,22 @@ class _Copy:
             if_exists=self._request.mode,
             resuming=self._progress.resumes if self._progress else bool(done),
             channels=channels,
+            allow_rounding=self._request.allow_rounding,
+            date_formats=self._request.files.date_formats,
         )
         return self._opened.enter_context(closing(check))
 
-    def _move_watermarks(self) -> None:
+    def _move_watermarks(self, channels: int) -> list[str]:
         if not self._increment:
-            return
+            return []
+        from fastdatax.migrate.incremental.missing import RowSearch
+
         outcome, verdict = self._result.outcome, self._result.verdict
         if (outcome.counts + outcome.earlier).records_dirty or (verdict and verdict.error):
             self._runner.observer.warn("Not every row arrived, so the watermarks stay where they were")
-        else:
-            self._increment.finish()
+            self._increment.hold()
+        search = RowSearch(self._runner, channels, self._request.fire_triggers) if self._checks else None
+        return self._runner.wait_for(partial(self._increment.finish, search))
 
     def _wheres(self, loads: Sequence[Load]) -> list[str]:
         return [self._increment.where(load.source) if self._increment else "" for load in loads]
@@ -201,7 +249,7 @@ class _Copy:
         known = set(self._result.not_carried)
         if new := [phrase for phrase in dict.fromkeys(phrases) if phrase not in known]:
             self._result.not_carried += new
-            self._inform("\n  ".join(["Not carried:", *new]))
+            self._inform("\n  ".join(["Not carried:", *shortened(new)]))
 
 
 def _log_in(side: Side, role: Role) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fastdatax.config.tree import Tree
 from fastdatax.migrate.copy.request import CopyRequest
-from fastdatax.migrate.running import job_tree
+from fastdatax.migrate.running import TIME_ZONE, job_tree
 from fastdatax.migrate.side import Load, Side
 
 
@@ -23,4 +23,7 @@ def copy_job(request: CopyRequest, source: Side, loads: Sequence[Load], wheres: 
         setting["speed"] = {name: str(number) for name, number in speed.items() if number}
     if request.error_limit is not None:
         setting["errorLimit"] = {"record": str(request.error_limit)}
-    return job_tree(contents, **setting)
+    job = job_tree(contents, **setting)
+    # Only the user's own patterns make a time of digits.
+    patterns = list(request.files.date_formats)
+    return job | {"common": {"column": {"timeZone": TIME_ZONE, "extraFormats": patterns}}}

@@ -4,6 +4,8 @@ import json
 import os
 import re
 
+from msgspec import structs
+
 from fastdatax.config.job import job_from_tree
 from fastdatax.config.tree import Tree
 from fastdatax.engine.preview import preview
@@ -23,11 +25,15 @@ def dry_run_text(job: Tree, loading: Loading, runner: Runner) -> str:
     """The DDL, and then the plan as comments."""
     if not loading.loads:
         return loading.script()
-    # The target's tables may not exist yet, so only the source is asked.
+    # Of a table that the target does not have yet, only the source is asked.
     no_writer = {"name": "streamwriter", "parameter": {"print": "false"}}
-    contents = [{**content, "writer": no_writer} for content in job["job"]["content"]]
+    contents = [
+        content if load.is_prepared else {**content, "writer": no_writer}
+        for load, content in zip(loading.loads, job["job"]["content"], strict=True)
+    ]
     config = job_from_tree({**job, "job": {**job["job"], "content": contents}}, runner.conf_folder)
-    (work,) = preview(config, runner.observer)
+    keeps_progress = any(load.is_prepared for load in loading.loads)
+    (work,) = preview(structs.replace(config, resumable=keeps_progress), runner.observer)
     lines = list(map(with_flags, plan_lines(work, "one for all tables")))
     lines.append("Tables, largest first:")
     for load, entry in sorted(

@@ -8,7 +8,7 @@ from fastdatax.connectors.contract import Consistency
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.files import FileOptions
 from fastdatax.migrate.selection import Selection
-from fastdatax.migrate.side import IfExists
+from fastdatax.migrate.side import Allowances, IfExists
 
 
 class CopyRequest(Struct, frozen=True, kw_only=True):
@@ -22,6 +22,8 @@ class CopyRequest(Struct, frozen=True, kw_only=True):
     overlap: float | None = None
     resume: bool = False
     verify: bool = False
+    allow_rounding: bool = False
+    fire_triggers: bool = False
     dry_run: bool = False
     print_job: bool = False
     consistency: Consistency = "snapshot"
@@ -36,6 +38,10 @@ class CopyRequest(Struct, frozen=True, kw_only=True):
     @property
     def mode(self) -> IfExists:
         return self.if_exists if self.incremental is None else "upsert"
+
+    @property
+    def allowed(self) -> Allowances:
+        return Allowances(self.allow_rounding, self.fire_triggers)
 
     @property
     def changes_nothing(self) -> bool:

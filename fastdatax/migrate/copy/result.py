@@ -1,11 +1,12 @@
 """How a copy ended."""
 
+from collections import Counter
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field, structs
 
-from fastdatax.engine.stats import Outcome
+from fastdatax.engine.stats import Counts, Outcome
 from fastdatax.migrate.verify.verdict import Verdict
 
 
@@ -16,6 +17,21 @@ class CopyResult(Struct):
     not_carried: list[str] = field(default_factory=list)
     verdict: Verdict | None = None  # of --verify
     preview: str = ""  # what --dry-run or --print-job shows
+
+    def add_earlier_pass(self, first: Outcome) -> None:
+        """Adds the counts of an incremental copy's first pass to those of its second, if that has run."""
+        if (last := self.outcome) is first:
+            return
+        last.counts += first.counts
+        last.earlier = first.earlier
+        counts = {entry.name: entry.counts for entry in first.entries}
+        last.entries = [
+            structs.replace(entry, counts=entry.counts + counts.get(entry.name, Counts()))
+            for entry in last.entries
+        ]
+        last.tallies = dict(Counter(first.tallies) + Counter(last.tallies))
+        last.rejected_file = last.rejected_file or first.rejected_file
+        last.consistent &= first.consistent
 
     def report_fields(self) -> dict[str, Any]:
         """Those that the report of a job lacks."""

@@ -1,6 +1,7 @@
 """Rewords the engine's messages, which name a job's options, for someone who gave flags."""
 
 import re
+from collections.abc import Mapping
 
 from fastdatax.engine.stats import Outcome
 from fastdatax.errors import FastdataxError, RejectedRowsError
@@ -25,6 +26,7 @@ _WORDINGS = (
         "Use another table, or a job from --print-job",
     ),
 )
+_REPLACE = "--if-exists replace, which drops the target's tables with their rows and creates them anew"
 _STARTING_AGAIN = r"To start again instead, remove the rows.*|Clear them, and run the job again\."
 
 
@@ -37,8 +39,16 @@ def with_flags(text: str) -> str:
 def reword(error: FastdataxError, request: CopyRequest) -> None:
     remedy = with_flags(error.remedy)
     if _owns_its_rows(request):
-        remedy = re.sub(_STARTING_AGAIN, "To start again, use --if-exists replace with no --resume.", remedy)
+        remedy = re.sub(_STARTING_AGAIN, f"To start again, leave --resume out and use {_REPLACE}.", remedy)
     error.reword(with_flags(error.cause), remedy)
+
+
+def name_tallies(outcome: Outcome, final_names: Mapping[str, str]) -> None:
+    """Makes each count for a column name its table, and not the one that was filled in its place."""
+    outcome.tallies = {
+        re.sub(r"(?<= )[^.]+", lambda table: final_names.get(table[0], table[0]), event, count=1): count
+        for event, count in outcome.tallies.items()
+    }
 
 
 def name_side(error: FastdataxError, role: Role) -> None:
@@ -56,7 +66,7 @@ def add_way_on(error: FastdataxError, request: CopyRequest, outcome: Outcome) ->
         allowing = f"--error-limit {rejected}" if limit is None else "and a higher --error-limit"
         remedy = f"To go on without them, run the same command with --resume {allowing}."
         if request.mode != "append":
-            again = "with --if-exists replace" if _owns_its_rows(request) else "as it is"
+            again = f"with {_REPLACE}" if _owns_its_rows(request) else "as it is"
             remedy += f" Or correct the rows or the target, and run it {again}."
     elif not re.search(f"--resume|{_STARTING_AGAIN}", remedy):
         remedy = f"{remedy} To continue, run the same command with --resume.".lstrip()

@@ -1,7 +1,7 @@
 """The statements with which one engine makes, completes and swaps tables."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct, structs
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fastdatax.migrate.databases.database import Database
 
 _QUICK_BYTES = 256 * 1024
+_CHECKS_IN_A_STEP = 25
 
 
 class Step(Struct, frozen=True):
@@ -24,6 +25,7 @@ class Step(Struct, frozen=True):
     objection: str = ""  # a query that runs first, and must find no row
     excuses: Mapping[str, str] = {}  # for the pattern of a harmless error, what is then left out
     parts: Sequence["Step"] = ()  # which do the same, and are taken one by one if it fails
+    is_durable: bool = False  # it waits for the server's disk, and so for all steps before it
 
 
 Phase = Sequence[Step]
@@ -37,18 +39,11 @@ class Link(Struct, frozen=True):
     steps: Sequence[Step]
 
 
-class Relaxation(Struct, frozen=True):
-    """How existing tables take rows that arrive before their parents."""
-
-    session: tuple[str, ...] = ()  # for their writers; their foreign keys are then checked at the end
-    drops: bool = False  # their foreign keys are dropped, and added again at the end
-
-
 class Builder(ABC):
     """Its tables are in its own dialect. It changes nothing itself."""
 
     dialect: ClassVar[str]
-    now: ClassVar[Mapping[str, str]]  # the default for the current time, by the value of a column's Kind
+    now: ClassVar[Mapping[str, str]]  # the default for the current time, by Kind, or by "utc " and Kind
     batch_size: ClassVar[int] = 1  # of quick steps
     connections: ClassVar[int] = 64  # the most that can build at once
     shares_index_names: ClassVar[bool] = True  # with the tables and other indexes of a schema
@@ -69,10 +64,6 @@ class Builder(ABC):
 
     def texts_to_measure(self, table: Table) -> set[str]:
         return set()
-
-    def adopted(self, table: Table, left_out: list[str]) -> Table:
-        """A table from another server of this engine, as this one can take it."""
-        return table
 
     def staged(self, table: Table) -> Table:
         """With names that do not clash with those of the table that it replaces."""
@@ -103,27 +94,6 @@ class Builder(ABC):
     @abstractmethod
     def counter_statements(self, table: Table, counters: Mapping[str, int]) -> list[str]:
         """Moves its counters past its rows, and to the source's at least."""
-
-    def relaxation(self, tables: Sequence[Table]) -> Relaxation:
-        return Relaxation()
-
-    def drop_key(self, table: Table, key: ForeignKey) -> str:
-        return f"ALTER TABLE {self.name_of(table)} DROP CONSTRAINT IF EXISTS {self.quote(key.name)}"
-
-    @abstractmethod
-    def dependents(self, places: Sequence[Place]) -> list[str]:
-        """What would break or vanish if all these tables were replaced."""
-
-    @abstractmethod
-    def swap(self, tables: Sequence[Table], old: Collection[Place]) -> list[str]:
-        """Puts the staged tables in place, all at once. It may leave the `old` ones under `retired` names."""
-
-    def after_swap(self, tables: Sequence[Table]) -> list[Step]:
-        """Follows the removal of the retired tables."""
-        return []
-
-    def drop(self, place: Place) -> str:
-        return f"DROP TABLE IF EXISTS {self.database.name_at(place)}"
 
     def batches(self, steps: Sequence[Step]) -> Phase:
         """Joins quick steps, where that saves commits. They keep their order, and so do their locks."""
@@ -156,22 +126,6 @@ class Builder(ABC):
             f"{self.database.name_at(key.parent)} ({self.names(key.parent_columns)}) {key.options}"
         ).rstrip()
 
-    def orphans(self, table: Table, key: ForeignKey) -> str:
-        """A query for a row that breaks a foreign key."""
-        own = [f"c.{self.quote(name)}" for name in key.columns]
-        theirs = [f"p.{self.quote(name)}" for name in key.parent_columns]
-        equal = " AND ".join(map("{} = {}".format, theirs, own))
-        given = " AND ".join(f"{name} IS NOT NULL" for name in own)
-        return (
-            f"SELECT {', '.join(own)} FROM {self.name_of(table)} c "
-            f"LEFT JOIN {self.database.name_at(key.parent)} p ON {equal} "
-            f"WHERE {given} AND {theirs[0]} IS NULL LIMIT 1"
-        )
-
-    def orphan_check(self, table: Table, key: ForeignKey, label: str) -> Step:
-        what = f"uphold foreign key {key.name} of table {label}"
-        return Step(what, (), table.bytes, self.orphans(table, key))
-
 
 def joined(steps: Sequence[Step], statement: str = "") -> Step:
     """If it fails, it must leave nothing that hinders the `steps`. One `statement` may stand for theirs."""
@@ -179,6 +133,23 @@ def joined(steps: Sequence[Step], statement: str = "") -> Step:
         return steps[0]
     statements = [statement] if statement else [sql for step in steps for sql in step.statements]
     return Step(steps[0].what, statements, sum(step.weight for step in steps), parts=steps)
+
+
+def joined_checks(steps: Sequence[Step]) -> Phase:
+    """Joins the objections about small tables, so that many take one round trip."""
+    quick = [step for step in steps if step.weight < _QUICK_BYTES]
+    groups = (quick[start : start + _CHECKS_IN_A_STEP] for start in range(0, len(quick), _CHECKS_IN_A_STEP))
+    return [step for step in steps if step.weight >= _QUICK_BYTES] + [
+        Step(
+            group[0].what,
+            (),
+            objection=" UNION ALL ".join(f"SELECT 1 FROM ({step.objection}) found" for step in group),
+            parts=group,
+        )
+        if len(group) > 1
+        else group[0]
+        for group in groups
+    ]
 
 
 def plain_definition(column: TableColumn, declared: str) -> str:

@@ -7,12 +7,14 @@ from typing import Any, ClassVar
 from msgspec import Struct, structs
 
 from fastdatax.config.tree import Tree
-from fastdatax.connectors import progress
 from fastdatax.connectors.sql.dialect import Dialect, Login
+from fastdatax.errors import ConfigError
+from fastdatax.migrate.databases.adoption import Adoption
 from fastdatax.migrate.databases.builder import Builder
+from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules, paired_columns, table_places
-from fastdatax.migrate.side import IfExists, Loading, Side
-from fastdatax.migrate.tables import OWN_PREFIX, Place, Table, label_of
+from fastdatax.migrate.side import Allowances, IfExists, Loading, Side
+from fastdatax.migrate.tables import Place, Table, is_own, label_of
 
 _QUERIES_IN_A_UNION = 200
 
@@ -25,11 +27,22 @@ class Name(Struct, frozen=True):
     owner: str = ""  # the table that it belongs to
 
 
+class Other(Struct, frozen=True):
+    """Something that no copy carries."""
+
+    phrase: str
+    place: Place | None = None  # for --table to match
+    is_part: bool = False  # that is its table's place
+
+
 class Database(Side):
     """Connects when it is first asked."""
 
     column_rules: ClassVar[NameRules]  # also those of indexes and constraints
+    adoption: ClassVar[type[Adoption]]
+    has_zero_dates: ClassVar[bool] = False  # and others that no calendar has, such as 2024-05-00
     _connection: Dialect | None = None
+    _own_tables: Sequence[Place] = ()  # which `tables` passed over
 
     def __init__(self, login: Login) -> None:
         self.login = login
@@ -48,6 +61,11 @@ class Database(Side):
     @abstractmethod
     def table_rules(self) -> NameRules: ...
 
+    @property
+    @abstractmethod
+    def default_schema(self) -> str:
+        """The server's name for where a table with no schema lies."""
+
     @abstractmethod
     def names(self) -> list[Name]:
         """All of them, with those of fastdatax."""
@@ -57,8 +75,8 @@ class Database(Side):
         """Of tables that exist. `for_reading` may look at their values."""
 
     @abstractmethod
-    def other_objects(self) -> list[tuple[str, Place | None, bool]]:
-        """What no copy carries: a phrase, the name for --table to match, and whether that is its table's."""
+    def other_objects(self, tables: Sequence[Table]) -> list[Other]:
+        """What no copy carries, and what the account cannot see, where these tables are copied."""
 
     @abstractmethod
     def is_same_database(self, other: "Database") -> bool:
@@ -67,13 +85,24 @@ class Database(Side):
     @abstractmethod
     def builder(self) -> Builder: ...
 
+    @abstractmethod
+    def existing_tables(self, builder: Builder) -> ExistingTables: ...
+
+    def collation(self) -> str:
+        """The database's own, if its columns follow that without naming it. "C" goes by code points."""
+        return ""
+
+    def recounted(self, tables: Sequence[Table]) -> Sequence[Table]:
+        """The tables with their next numbers as of now, where the copied rows do not show those."""
+        return tables
+
     def is_running(self, mark: str) -> bool:
         """Whether another session is in a statement that holds this text."""
         return False
 
     def write_mode(self, key: Sequence[str]) -> str:
         """For an upsert."""
-        return "update"
+        return f"update ({', '.join(map(self.quote, key))})"
 
     def identity(self, place: Place) -> Place:
         """Equal for one table, whichever side of a database names it."""
@@ -126,15 +155,24 @@ class Database(Side):
 
     def tables(self, is_wanted: Callable[[str], bool]) -> list[Table]:
         places = [each.place for each in self.names() if each.kind == "table"]
-        return self.describe([place for place in places if _is_chosen(place, is_wanted)], for_reading=True)
+        self._own_tables = [place for place in places if is_own(place[1])]
+        chosen = [place for place in places if not is_own(place[1]) and is_wanted(label_of(place))]
+        return self.describe(chosen, for_reading=True)
 
     def left_out(self, tables: Sequence[Table], is_wanted: Callable[[str], bool]) -> list[str]:
         copied = {table.place for table in tables}
+        carried = {phrase for table in tables for phrase in table.uses}
         objects = [
-            phrase
-            for phrase, place, is_part in self.other_objects()
-            if (place in copied if is_part else place is None or _is_chosen(place, is_wanted))
+            each.phrase
+            for each in self.other_objects(tables)
+            if each.phrase not in carried
+            and (each.place in copied if each.is_part else not each.place or is_wanted(label_of(each.place)))
         ]
+        objects += (
+            f"table {label_of(place)} (fastdatax keeps that name for itself)"
+            for place in self._own_tables
+            if is_wanted(label_of(place))
+        )
         return objects + [
             f"{lost} of table {table.label}" for table in tables for lost in table.lost_features
         ]
@@ -156,6 +194,8 @@ class Database(Side):
 
     def reader(self, table: Table, columns: Sequence[str], where: str = "") -> Tree:
         stored = {column.name: column.stored_as or column.name for column in table.columns}
+        if table.refusal and table.refusal.columns.intersection(map(stored.get, columns)):
+            raise ConfigError(table.refusal.cause, table.refusal.remedy)
         parameter = {
             **self._parameter(is_writer=False),
             "connection": [{"jdbcUrl": [self.login.url], "table": [self.name_of(table)]}],
@@ -168,7 +208,12 @@ class Database(Side):
         return self.quote(name)
 
     def writer(
-        self, table: Table, columns: Sequence[str], key: Sequence[str], session: Sequence[str]
+        self,
+        table: Table,
+        columns: Sequence[str],
+        key: Sequence[str],
+        session: Sequence[str],
+        allowed: Allowances,
     ) -> Tree:
         """With a `key`, it upserts."""
         parameter = {
@@ -177,15 +222,22 @@ class Database(Side):
             "column": list(map(self.quote, columns)),
             "writeMode": self.write_mode(key) if key else "insert",
             "emptyAsNull": "false",
+            "replica": "true",
+            **({"allowRounding": "true"} if allowed.rounding else {}),
         }
         return {"name": f"{self.dialect}writer", "parameter": parameter}
 
     def plan_loading(
-        self, source: Side, tables: Sequence[Table], if_exists: IfExists, resuming: bool
+        self,
+        source: Side,
+        tables: Sequence[Table],
+        if_exists: IfExists,
+        resuming: bool,
+        allowed: Allowances,
     ) -> Loading:
         from fastdatax.migrate.databases.loading import DatabaseLoading
 
-        return DatabaseLoading(self, source, tables, if_exists, resuming)
+        return DatabaseLoading(self, source, tables, if_exists, resuming, allowed)
 
     def twin(self) -> "Database":
         """The same side, with a connection of its own."""
@@ -218,8 +270,3 @@ class Database(Side):
         return structs.replace(
             table, columns=columns, key=tuple(theirs.get(name, name) for name in table.key)
         )
-
-
-def _is_chosen(place: Place, is_wanted: Callable[[str], bool]) -> bool:
-    is_own = place[1].startswith(OWN_PREFIX) or place[1] == progress.TABLE
-    return not is_own and is_wanted(label_of(place))

@@ -1,12 +1,13 @@
 """Takes apart the definitions that a server prints, and finds a table's key."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from fastdatax.migrate.tables import Index, TableColumn
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_QUOTE_OR_BRACKET = re.compile(r"""['"`\[(/]""")
 
 
 class Scanner:
@@ -24,6 +25,8 @@ class Scanner:
         return _cut(sql, (mark for mark in self._outer_marks(sql) if mark[0] == ","))
 
     def words(self, sql: str) -> list[str]:
+        if not _QUOTE_OR_BRACKET.search(sql):
+            return sql.split()
         return _cut(sql, (mark for mark in self._outer_marks(sql) if mark[0].isspace()))
 
     def _outer_marks(self, sql: str) -> Iterator[re.Match[str]]:
@@ -39,6 +42,11 @@ class Scanner:
 def _cut(sql: str, marks: Iterable[re.Match[str]]) -> list[str]:
     spans = [(0, 0), *(mark.span() for mark in marks), (len(sql), len(sql))]
     return [part for (_, start), (end, _) in pairwise(spans) if (part := sql[start:end].strip())]
+
+
+def clock_of(sql: str, clocks: Mapping[str, str]) -> str:
+    """The `Default.clock` whose pattern a default matches, if any."""
+    return next((clock for clock, pattern in clocks.items() if re.fullmatch(pattern, sql, re.I)), "")
 
 
 def key_of(columns: Sequence[TableColumn], indexes: Sequence[Index]) -> tuple[str, ...]:

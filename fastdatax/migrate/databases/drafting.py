@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from msgspec import structs
 
 from fastdatax.connectors.columns import Kind
+from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder, with_columns
 from fastdatax.migrate.databases.database import Database, Name
 from fastdatax.migrate.databases.names import Namespace, paired_columns, retired, staging
 from fastdatax.migrate.databases.survey import survey
 from fastdatax.migrate.databases.translation import search_for, translate
+from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.tables import ForeignKey, Place, Table, TableColumn, label_of
 
 _WIDTHS = (Kind.INT16, Kind.INT32, Kind.INT64)
@@ -23,6 +25,7 @@ def draft_tables(
     kept: Mapping[Place, Table],
     names: Sequence[Name],
     left_out: list[str],
+    replaces: bool,
 ) -> dict[Place, Table]:
     """`sources` go by their places in the target. All get a draft but those `kept` as they are there."""
     if builder.links_only_equal_types:
@@ -33,24 +36,53 @@ def draft_tables(
         if place not in kept and table.dialect != builder.dialect
     }
     findings = dict(zip(searches, survey(source, list(searches.values()), builder.dialect), strict=True))
-    drafts = {}
-    for place, table in sources.items():
-        if place in kept:
-            continue
-        lost: list[str] = []
-        found = findings.get(place)
-        draft = translate(table, found, builder, lost) if found else builder.adopted(table, lost)
+    drafts, lost = {}, {place: list[str]() for place in sources if place not in kept}
+    for place, phrases in lost.items():
+        table, found = sources[place], findings.get(place)
+        draft = translate(table, found, builder, phrases) if found else table
         if place[1] not in (table.name, "_".join(table.place)):
-            lost.append(f"the name (it becomes {label_of(place)})")
-        left_out += (f"{phrase} of table {table.label}" for phrase in lost)
+            phrases.append(f"the name (it becomes {label_of(place)})")
         drafts[place] = structs.replace(draft, schema=place[0], name=place[1])
+    drafts = builder.database.adoption(builder, drafts, replaces).adopted(lost)
+    for place, phrases in lost.items():
+        left_out += (f"{phrase} of table {sources[place].label}" for phrase in dict.fromkeys(phrases))
+    if source and drafts:
+        left_out += _lost_collation(source, builder.database)
     targets = {**kept, **drafts}
+    _refuse_unknown_counters(builder, sources, targets)
     pairs = {table.place: (table, targets[place]) for place, table in sources.items()}
     namer = _Namer(builder, names, drafts, sources)
     for place, draft in drafts.items():
         keys = (_linked(key, sources[place], pairs, builder, left_out) for key in draft.foreign_keys)
         drafts[place] = namer.named(structs.replace(draft, foreign_keys=tuple(filter(None, keys))))
     return drafts
+
+
+def _lost_collation(source: Database, target: Database) -> list[str]:
+    old = source.collation()
+    new = old and (target.collation() or "C")
+    return [f"collation {old} of the database (it becomes {new})"] if old != new else []
+
+
+def _refuse_unknown_counters(
+    builder: Builder, sources: Mapping[Place, Table], targets: Mapping[Place, Table]
+) -> None:
+    """Refuses where the target would hand out numbers again that the source's sequence has given."""
+    grants = {}
+    for place, table in sources.items():
+        for each in table.columns:
+            if each.numbering and each.numbering.needed_grant and not table.refusal:  # which comes first
+                target = targets[place]
+                name = paired_columns(table, target, builder.database.column_rules).get(each.name, "")
+                high, none = (builder.counter_statements(target, known) for known in ({name: 2**62}, {}))
+                if high != none:  # the source's number has a bearing on the target
+                    grants[label_of(each.numbering.place)] = each.numbering.needed_grant
+    if grants:
+        raise ConfigError(
+            f"The source account cannot read sequence {some_of(list(grants))}, "
+            "so the target would repeat numbers that have been given out",
+            f"In the source, run {'; '.join(dict.fromkeys(grants.values()))}.",
+        )
 
 
 def _with_linked_integers_alike(sources: Mapping[Place, Table], dialect: str) -> dict[Place, Table]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from fastdatax.connectors.columns import Kind
+from fastdatax.connectors.columns import Column, Kind
 from fastdatax.migrate.databases.type_map import MYSQL_DIGITS, MYSQL_SCALE
 from fastdatax.migrate.tables import Table
 
@@ -16,6 +16,18 @@ _NOT_FINITE = "{0}::float8 IN ('NaN', 'Infinity', '-Infinity')"
 _NOT_A_NUMBER = "{0} = 'NaN'"
 _FAR_DATE = "({0} < '0001-01-01' OR {0} > '9999-12-31 23:59:59.999999')"
 _LONG_NUMBER = f"(abs({{0}}) >= 1e{MYSQL_DIGITS - MYSQL_SCALE} OR {{0}} <> trunc({{0}}, {MYSQL_SCALE}))"
+# SQLite keeps a number as a 64-bit integer or a double. PostgreSQL 11 prints no shortest text of one.
+_DOUBLE_DIGITS = 15
+_PAST_INT64 = f"NOT BETWEEN {-(2**63)} AND {2**63 - 1}"
+_NO_DOUBLE = {
+    "postgresql": f"""CASE WHEN {{0}}::numeric = trunc({{0}}::numeric) THEN {{0}}::numeric {_PAST_INT64}
+        WHEN abs({{0}}::numeric) NOT BETWEEN 1e-300 AND 1e300 THEN true
+        WHEN {{0}}::numeric = {{0}}::numeric::float8::numeric THEN false
+        ELSE {{0}}::numeric <> {{0}}::numeric::float8::text::numeric
+        OR current_setting('server_version_num')::int < 120000 END""",
+    "mysql": f"""IF({{0}} = FLOOR({{0}}), {{0}} {_PAST_INT64},
+        ABS({{0}}) > {2**53} OR CAST({{0}} + 0e0 AS DECIMAL(65,30)) <> {{0}})""",
+}
 # source, target: for each kind, the condition that an odd value meets
 _ODD = {
     ("postgresql", "mysql"): {
@@ -80,8 +92,9 @@ def _probes(search: Search, target: str) -> dict[tuple[str, str], str]:
     conditions = _ODD.get((dialect, target), {})
     for each in search.table.columns:
         name, kind = each.name, each.column.kind
-        if kind in conditions:
-            probes["odd", name] = f"CASE WHEN {conditions[kind]} THEN 1 END"
+        is_wide = target == "sqlite" and _may_pass_a_double(each.column)
+        if condition := _NO_DOUBLE.get(dialect) if is_wide else conditions.get(kind):
+            probes["odd", name] = f"CASE WHEN {condition} THEN 1 END"
         if name in search.dates:
             probes["zero", name] = "CASE WHEN {0} + 0 = 0 THEN 1 END"
         if name in search.texts:
@@ -90,8 +103,21 @@ def _probes(search: Search, target: str) -> dict[tuple[str, str], str]:
     return probes
 
 
+def _may_pass_a_double(column: Column) -> bool:
+    """A source that offers a number as FLOAT64 promises that an integer or a double holds each value."""
+    is_wide = column.kind is Kind.NUMBER or (
+        column.kind is Kind.DECIMAL and column.precision > _DOUBLE_DIGITS
+    )
+    return is_wide and Kind.FLOAT64 not in column.other_kinds
+
+
 def _findings(table: Table, target: str, answers: Mapping[tuple[str, str], int | None]) -> Findings:
-    unsure = (each.name for each in table.columns if each.column.kind in _ALWAYS_ODD.get(target, ()))
+    unsure = (
+        each.name
+        for each in table.columns
+        if each.column.kind in _ALWAYS_ODD.get(target, ())
+        or (target == "sqlite" and _may_pass_a_double(each.column))
+    )
     found = {("odd", name): 1 for name in unsure if ("odd", name) not in answers}
     found |= {probe: value for probe, value in answers.items() if value}
     return Findings(

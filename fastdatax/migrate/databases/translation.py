@@ -1,6 +1,5 @@
 """Turns a table of another engine, or of a file, into one of the target's."""
 
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from decimal import Decimal
 from msgspec import structs
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Kind
+from fastdatax.migrate.databases.adoption import changed_type, lost_expression
 from fastdatax.migrate.databases.builder import Builder, with_columns
 from fastdatax.migrate.databases.definitions import NUMBER, key_of
 from fastdatax.migrate.databases.names import column_names
@@ -19,6 +19,17 @@ from fastdatax.migrate.tables import Default, ForeignKey, Index, Table, TableCol
 
 _FLAGS = {"0": "FALSE", "false": "FALSE", "1": "TRUE", "true": "TRUE"}
 _FRACTIONS = (Kind.FLOAT32, Kind.FLOAT64, Kind.DECIMAL, Kind.NUMBER)
+_CLOCK_KINDS = {
+    "timestamp": (Kind.DATE, Kind.DATETIME, Kind.INSTANT, Kind.DURATION),
+    "date": (Kind.DATE, Kind.DATETIME),
+    "time": (Kind.DURATION,),
+}
+# MySQL's enums and sets are listed by their catalog.
+_UNTYPED = re.compile(
+    r"[\w ]*(?:char|text|clob|string|blob|binary|bytea)[\w ]*(?:\(.*\))?(?<!citext)"
+    r"|name|any|(?:enum|set)\(.*",
+    re.IGNORECASE | re.DOTALL,
+)
 _CLOCK = re.compile(r"-?\d{1,3}:[0-5]\d:[0-5]\d(\.\d{1,6})?")
 
 
@@ -32,7 +43,10 @@ def search_for(table: Table, builder: Builder) -> Search:
 def translate(table: Table, findings: Findings, builder: Builder, left_out: list[str]) -> Table:
     """`left_out` gets bare phrases."""
     left_out += table.own_features
-    left_out += (f"index {index.name}" for index in table.indexes if not index.columns)
+    left_out += (index.phrase for index in table.indexes if not index.columns)
+    left_out += (
+        f"foreign key {key.name} (it is not enforced)" for key in table.foreign_keys if not key.is_enforced
+    )
     table, late = _with_plain_indexes(table), _late_dates(table, builder)
     left_out += (
         f"NOT NULL of column {name} (it has zero dates)" for name in sorted(findings.with_zero_dates)
@@ -56,7 +70,9 @@ def translate(table: Table, findings: Findings, builder: Builder, left_out: list
         bytes=table.bytes,
         comment=table.comment,
         indexes=indexes,
-        foreign_keys=tuple(_foreign_key(key, names, builder, left_out) for key in table.foreign_keys),
+        foreign_keys=tuple(
+            _foreign_key(key, names, builder, left_out) for key in table.foreign_keys if key.is_enforced
+        ),
     )
     longest = {names[name]: length for name, length in findings.longest.items()}
     draft = with_columns(draft, {names[name]: {"nullable": True} for name in late})
@@ -86,9 +102,11 @@ def _column(
     builder: Builder,
     left_out: list[str],
 ) -> TableColumn:
-    if is_indexed and source.declared == "json":  # PostgreSQL cannot index it
-        source = structs.replace(source, declared="text")
-    declared = type_for(source, builder.dialect, source.name in findings.odd)
+    is_plain = is_indexed and source.declared == "json"  # PostgreSQL cannot index that
+    typed = structs.replace(source, declared="text") if is_plain else source
+    declared = type_for(typed, builder.dialect, source.name in findings.odd)
+    if _UNTYPED.fullmatch(declared) and not _is_untyped(source):
+        left_out.append(changed_type(source, "bytes" if source.column.kind is Kind.BYTES else "text"))
     is_text = declared.lower().endswith("text")
     kind = Kind.TEXT if is_text else source.column.kind
     column = structs.replace(
@@ -103,22 +121,38 @@ def _column(
         counter=source.counter if kind in INTEGER_RANGES else None,
     )
     if source.is_generated:
-        left_out.append(f"the expression of generated column {source.name} (its values are copied)")
+        left_out.append(lost_expression(source))
     elif column.counter is not None:
         return column
     elif source.default and (sql := _default(source.default, column, builder)):
         return structs.replace(column, default=Default(sql))
     elif source.default:
-        left_out.append(f"the default {source.default.sql} of column {source.name}")
+        left_out.append(lost_expression(source))
     return column
+
+
+def _is_untyped(column: TableColumn) -> bool:
+    """Whether it is plain text or bytes, where an array, a UUID or a geometry only travels as that."""
+    is_string = column.column.kind in (Kind.TEXT, Kind.BYTES)
+    return is_string and (not column.declared or bool(_UNTYPED.fullmatch(column.declared)))
+
+
+def _now(default: Default, target: TableColumn, builder: Builder) -> str:
+    """The target's default for the same clock, in the same zone."""
+    kind = target.column.kind
+    if kind not in _CLOCK_KINDS[default.clock]:
+        return ""
+    name = "date" if default.clock == "date" else kind.value
+    digits = re.search(r"\((\d)\)", target.declared)
+    sql = builder.now.get(f"utc {name}" if default.is_utc and kind is not Kind.INSTANT else name, "")
+    return sql.format(s=digits[1] if digits else 0)
 
 
 def _default(default: Default, target: TableColumn, builder: Builder) -> str:
     """Empty unless the target is sure to take it."""
     kind, text = target.column.kind, default.constant
-    if default.is_now:
-        digits = re.search(r"\((\d)\)", target.declared)
-        return builder.now.get(kind.value, "").format(s=digits[1] if digits else 0)
+    if default.clock:
+        return _now(default, target, builder)
     if text is None:
         return ""
     if kind is Kind.BOOL:
@@ -129,15 +163,23 @@ def _default(default: Default, target: TableColumn, builder: Builder) -> str:
         is_bits = target.declared.startswith("bit")
         return f"B'{int(text):0{target.column.precision}b}'" if is_bits else str(int(text))
     if kind in _FRACTIONS:
-        whole_digits = target.column.precision - target.column.scale
-        limit = 10**whole_digits if kind is Kind.DECIMAL else math.inf
-        return text if NUMBER.fullmatch(text) and Decimal(text).copy_abs() < limit else ""
+        return text if NUMBER.fullmatch(text) and _holds(target, Decimal(text)) else ""
     if kind is Kind.BYTES:
         return "" if text else builder.database.literal("") if builder.dialect != "sqlite" else "x''"
     if kind is not Kind.TEXT:
         text = _time(text, kind, builder.dialect)
         return text and f"'{text}'"
     return "" if "\0" in text else builder.database.literal(text)
+
+
+def _holds(target: TableColumn, number: Decimal) -> bool:
+    """Whether a column takes a number without rounding it to its scale."""
+    column = target.column
+    if column.kind is not Kind.DECIMAL:
+        return True
+    return number.copy_abs() < 10 ** (column.precision - column.scale) and number == Decimal(
+        f"{number:.{column.scale}f}"
+    )
 
 
 def _time(text: str, kind: Kind, dialect: str) -> str:

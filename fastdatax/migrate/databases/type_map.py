@@ -1,5 +1,7 @@
 """The type that each engine gives a column from another engine, or from a file."""
 
+import math
+
 from msgspec import Struct
 
 from fastdatax.connectors.columns import Kind
@@ -28,7 +30,7 @@ _BY_KIND = {
     Kind.FLOAT32:  Types("float",                "real",              "REAL"),
     Kind.FLOAT64:  Types("double",               "double precision",  "REAL"),
     Kind.DECIMAL:  Types("decimal({p},{s})",     "numeric({p},{s})",  "DECIMAL({p},{s})"),
-    Kind.NUMBER:   Types("decimal(65,30)",       "numeric",           "TEXT"),
+    Kind.NUMBER:   Types("decimal(65,30)",       "numeric",           "NUMERIC"),
     Kind.TEXT:     Types("longtext",             "text",              "TEXT"),
     Kind.BYTES:    Types("longblob",             "bytea",             "BLOB"),
     Kind.DATE:     Types("date",                 "date",              "DATE"),
@@ -46,7 +48,7 @@ _BY_NAME = {
 # fmt: on
 
 MYSQL_DIGITS, MYSQL_SCALE = 65, 30
-_MOST_DIGITS = Types(str(MYSQL_DIGITS), "1000", "15")  # SQLite keeps a decimal as a double
+_MOST_DIGITS = {"mysql": MYSQL_DIGITS, "postgresql": 1000, "sqlite": math.inf}  # for SQLite the values decide
 _LONGEST = {"mysql": 16_383, "postgresql": 10_485_760, "sqlite": 0}
 _SECOND_DIGITS = 6
 
@@ -74,4 +76,4 @@ def type_for(source: TableColumn, dialect: str, has_odd_values: bool) -> str:
 
 def _is_too_wide(source: TableColumn, dialect: str) -> bool:
     is_too_fine = dialect == "mysql" and source.column.scale > MYSQL_SCALE
-    return is_too_fine or source.column.precision > int(getattr(_MOST_DIGITS, dialect))
+    return is_too_fine or source.column.precision > _MOST_DIGITS[dialect]

@@ -1,11 +1,12 @@
 """Carries a database's own types and keys through a description, and back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
 from fastdatax.connectors.columns import Kind
+from fastdatax.migrate.databases.adoption import changed_type
 from fastdatax.migrate.databases.builder import with_columns
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.databases.survey import Search, doubtful_dates, survey
@@ -14,6 +15,7 @@ from fastdatax.migrate.side import Side
 from fastdatax.migrate.tables import Index, Table, TableColumn
 
 _UNSIGNED = (Kind.UINT8, Kind.UINT16, Kind.UINT32, Kind.UINT64)
+_TEXT = ("csv", "json")  # the dialects of columns that come from text with no types
 _SIZE = r"(?:\(\d{1,8}(?:, ?-?\d{1,4})?\))?"
 _CHOICE = r"'[^'\\\x00-\x1f]*'"
 # A description is data, so only a built-in type gets from it into SQL.
@@ -48,6 +50,14 @@ def with_zero_dates_as_null(source: Side, tables: Sequence[Table], left_out: lis
     return loosened
 
 
+def lost_types(tables: Sequence[Table]) -> Iterator[str]:
+    """Gives a phrase for each column of a database whose own type no description keeps."""
+    for table in tables:
+        for each in table.columns:
+            if each.declared and not _built_in(table.dialect, each.declared):
+                yield f"{changed_type(each, each.column.kind.value)} of table {table.label}"
+
+
 def description_of(table: Table, spelling: Spelling) -> Description:
     unique = [each.columns for each in table.indexes if each.is_unique and not each.is_primary]
     return Description(
@@ -57,6 +67,7 @@ def description_of(table: Table, spelling: Spelling) -> Description:
         fields=tuple(_field(each, each.column.dialect or table.dialect) for each in table.columns),
         key=table.key,
         unique=tuple(filter(None, unique)),
+        untyped=not spelling.is_columnar and any(each.column.dialect in _TEXT for each in table.columns),
     )
 
 
@@ -68,7 +79,7 @@ def table_of(described: Description, size: int) -> Table:
         name=described.name,
         schema=described.schema,
         dialect="files",
-        columns=tuple(_column(field) for field in described.fields if not field.unused),
+        columns=tuple(_column(field, described) for field in described.fields if not field.unused),
         key=described.key,
         indexes=tuple(indexes),
         bytes=size,
@@ -95,9 +106,10 @@ def _field(source: TableColumn, dialect: str) -> Field:
     )
 
 
-def _column(field: Field) -> TableColumn:
+def _column(field: Field, described: Description) -> TableColumn:
+    dialect = described.spelling.format if described.untyped else field.dialect
     return TableColumn(
-        column=structs.replace(field.column, dialect=field.dialect),
+        column=structs.replace(field.column, dialect=dialect, other_kinds=(Kind.FLOAT64,) * field.fits_float),
         nullable=field.nullable,
         length=field.length,
         declared=_built_in(field.dialect, field.declared),

@@ -1,25 +1,19 @@
 """How a table lies in its files. `copy` keeps this beside the files that it writes."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-import msgspec
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS, Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, Options
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME, ISO_TIME
-from fastdatax.connectors.files.formats import READ_OPTIONS, WRITE_OPTIONS
-from fastdatax.connectors.files.stores.store import OWN_PREFIX, Entry, Store, child
-from fastdatax.connectors.files.text.reader_options import CsvReaderConfig
+from fastdatax.connectors.files.formats import READ_OPTIONS, WRITE_OPTIONS, read_format
+from fastdatax.connectors.files.jsonl.reader_options import DIALECT as JSON
+from fastdatax.connectors.files.text.reader_options import LONGEST_ROW_BYTES, USUAL_ROW_BYTES, CsvReaderConfig
 from fastdatax.connectors.option_parts import combined
-from fastdatax.errors import ConfigError, FastdataxError
 
-SAVED_NAME = f"{OWN_PREFIX}.table"  # which no reader takes for data
-VERSION = 1
-_STAGED_NAME = f"{SAVED_NAME}.new"
+VERSION = 2
 # Whatever the job's own patterns and zone, a file means the same.
 FILE_FORMATS = ColumnFormats(ISO_DATETIME, ISO_DATE, ISO_TIME, (), "UTC", "utf-8")
 LONE_NULL = "\\N"  # with one column, an empty field would be a blank line
@@ -44,6 +38,7 @@ class Field(Options, frozen=True, kw_only=True, omit_defaults=True):
     dialect: Annotated[str, Meta(description="The kind of database that it came from")] = ""
     declared: Annotated[str, Meta(description="Its type there")] = ""
     counter: Annotated[int | None, Meta(description="The next number, if it numbers its rows")] = None
+    fits_float: Annotated[bool, Meta(description="Each of its decimals fits in 64 bits")] = False
 
     def __post_init__(self) -> None:
         if self.type not in _TYPES or (self.type == "decimal" and not self.precision):
@@ -56,11 +51,11 @@ class Field(Options, frozen=True, kw_only=True, omit_defaults=True):
 
     def typed_as(self, column: Column) -> "Field":
         precision, scale = (column.precision, column.scale) if column.kind is Kind.DECIMAL else (0, 0)
-        return msgspec.structs.replace(self, type=column.kind.value, precision=precision, scale=scale)
+        return structs.replace(self, type=column.kind.value, precision=precision, scale=scale)
 
 
 def formats_with(pattern: str) -> ColumnFormats:
-    return msgspec.structs.replace(FILE_FORMATS, datetime_format=pattern or ISO_DATETIME)
+    return structs.replace(FILE_FORMATS, datetime_format=pattern or ISO_DATETIME)
 
 
 def field_for(column: Column) -> Field:
@@ -78,6 +73,10 @@ class Spelling(Options, frozen=True, kw_only=True):
     skip_lines: Annotated[int, Meta(ge=0, description="Lines above the header")] = 0
     skip_blank: Annotated[bool, Meta(description="Blank lines of CSV are not rows")] = True
     skip_nulls: Annotated[bool, Meta(description="Nor are lines that have only delimiters")] = False
+    long_rows: Annotated[bool, Meta(description="A row may have up to 512 MiB, and not just 16")] = False
+    trusted: Annotated[bool, Meta(description="`copy` wrote the files, so their looks are not checked")] = (
+        False
+    )
 
     @property
     def is_columnar(self) -> bool:
@@ -86,7 +85,16 @@ class Spelling(Options, frozen=True, kw_only=True):
     def for_reading(self) -> Options:
         config = CsvReaderConfig(self.quotes, trim_whitespace=False, skip_empty_records=self.skip_blank)
         own = {"skip_header": self.header, "skip_lines": self.skip_lines, "csv_reader_config": config}
-        return _Reading(**self._shared(), **own)
+        longest = LONGEST_ROW_BYTES if self.long_rows or self.format == "json" else USUAL_ROW_BYTES
+        return _Reading(**self._shared(), **own, max_row_bytes=longest)
+
+    def read_format(self) -> Any:
+        """Makes the ReadFormat for these files."""
+        made: Any = read_format(self.for_reading(), "", FILE_FORMATS)
+        if not self.trusted or self.format != "csv":
+            return made
+        packing, rules = (structs.replace(each, is_trusted=True) for each in (made.packing, made.rules))
+        return structs.replace(made, packing=packing, rules=rules)
 
     def for_writing(self, names: tuple[str, ...]) -> Options:
         own = {"header": names if self.header and not self.is_columnar else ()}
@@ -102,15 +110,27 @@ class Spelling(Options, frozen=True, kw_only=True):
         }
 
 
+class Part(Options, frozen=True, omit_defaults=True):
+    """One of a table's files. Version 1 of the description has only its name."""
+
+    name: Annotated[str, Meta(description="The file's name")]
+    size: Annotated[int | None, Meta(description="Its bytes")] = None
+    rows: Annotated[int | None, Meta(description="Its rows")] = None
+    crc32: Annotated[str, Meta(description="The CRC-32 of its bytes, in hex")] = ""
+
+
 class Description(Options, frozen=True, kw_only=True):
     version: Annotated[int, Meta(description="Of this description")] = VERSION
     name: Annotated[str, Meta(description="The table's name")]
     schema: Annotated[str, Meta(description="Its schema, if it has one")] = ""
     spelling: Annotated[Spelling, Meta(description="How the files are written")]
     fields: Annotated[tuple[Field, ...], Meta(description="The files' own in order, and then partitions")]
+    untyped: Annotated[bool, Meta(description="The values are text as it was typed, of no known type")] = (
+        False
+    )
     key: Annotated[tuple[str, ...], Meta(description="Columns in which no two rows agree")] = ()
     unique: Annotated[tuple[tuple[str, ...], ...], Meta(description="Keys that are not the primary one")] = ()
-    files: Annotated[tuple[str, ...], Meta(description="The names of the table's files")] = ()
+    files: Annotated[tuple[Part, ...], Meta(description="The table's files")] = ()
     passing: Annotated[tuple[str, ...], Meta(description="Those of files that come or go")] = ()
     run: Annotated[str, Meta(description="The id of the copy that wrote it last")] = ""
 
@@ -118,43 +138,13 @@ class Description(Options, frozen=True, kw_only=True):
         if not {field.name for field in self.fields}.issuperset(chain(self.key, *self.unique)):
             raise ValueError("a key has a column that is not among `fields`")
 
+    @property
+    def lacks_types(self) -> bool:
+        """Whether some of its columns are text of no known type."""
+        return self.untyped or any(field.partition for field in self.fields)
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-def saved_among(store: Store, entries: Sequence[Entry]) -> Description | None:
-    """A server's description is under its staged name for a moment."""
-    files = {entry.name: entry.file for entry in entries if entry.file and entry.file.size}
-    if not (file := files.get(SAVED_NAME) or files.get(_STAGED_NAME)):
-        return None
-    with store.open(file) as stream:
-        content = stream.read()
-    label = store.label(file.path)
-    try:
-        if (version := msgspec.json.decode(content, type=_Versioned).version) > VERSION:
-            raise ConfigError(f"{label} has version {version}, from a later fastdatax", "Upgrade fastdatax.")
-        return msgspec.json.decode(content, type=Description)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise ConfigError(
-            f"{label} is damaged: {error}", "Restore it, or remove it to have the types inferred."
-        ) from None
-
-
-def save_description(store: Store, folder: str, description: Description) -> None:
-    final = child(folder, SAVED_NAME)
-    staged = child(folder, _STAGED_NAME) if store.renames else final
-    if staged != final and not store.is_local and store.lookup(staged):  # a killed copy left it
-        if store.lookup(final):
-            store.remove(staged)
-        else:
-            store.rename(staged, final)
-    sink = store.create(staged)
-    sink.write(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
-    sink.close()
-    if staged != final:
-        if not store.is_local:  # a server may refuse to rename onto a file
-            with suppress(FastdataxError):
-                store.remove(final)
-        store.rename(staged, final)
-        store.sync_folder(folder)
+    def delivered(self, field: Field) -> Column:
+        """Gives the column that a reader offers. Untyped JSON also comes just as its file spells it."""
+        if self.untyped and self.spelling.format == "json" and field.type == "text" and not field.partition:
+            return Column(field.name, Kind.TEXT, dialect=JSON, other_kinds=(Kind.OPAQUE,))
+        return field.column

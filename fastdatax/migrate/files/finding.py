@@ -2,17 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct, field
 
 from fastdatax.connectors.files.stores.finding import Search, find_files
-from fastdatax.connectors.files.stores.store import File, Store, child
+from fastdatax.connectors.files.stores.store import Entry, File, Store, child
 from fastdatax.connectors.files.text.decompress import COMPRESSIONS, packed_as
-from fastdatax.errors import ConfigError
-from fastdatax.migrate.files.description import SAVED_NAME, Description, saved_among
-from fastdatax.migrate.files.names import FileName, parse_file_name, table_of_folder
+from fastdatax.errors import ConfigError, ReadError
+from fastdatax.migrate.files.description import Description, Part
+from fastdatax.migrate.files.manifest import check_names
+from fastdatax.migrate.files.names import FileName, is_own_part, parse_file_name, table_of_folder
 from fastdatax.migrate.files.options import FileOptions
+from fastdatax.migrate.files.runs import unfinished_among
+from fastdatax.migrate.files.saved import IGNORE_IT, listed_among, saved_among
+from fastdatax.migrate.tables import label_of
 
 _SIGNATURE_BYTES = 512
 # Their logs say which files count, so reading all would bring back old and deleted rows.
@@ -31,7 +35,12 @@ class Group(Struct, kw_only=True):
 
     @property
     def label(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+        return label_of((self.schema, self.name))
+
+
+class _Folder(Struct, frozen=True):
+    names: Collection[str]
+    saved: Description | None
 
 
 class Finder:
@@ -41,9 +50,13 @@ class Finder:
         self._path = path
         self._kinds: dict[str, tuple[str, str]] = {}
         self._takes_text = False
+        self._folders: dict[str, _Folder] = {}
+        self.lost: dict[str, str] = {}  # the folder of each table that a copy recorded, and that has no files
+        self.without_list = ""  # the folder's label, if its tables were written with a list that is gone
+        self._unfinished: set[str] = set()  # the ids of copies into the folder
         self.passed_over: list[str] = []
 
-    def groups(self, must_exist: bool) -> list[Group]:
+    def groups(self) -> list[Group]:
         store, path = self._store, self._path
         entry = store.lookup(path)
         if entry and entry.file:
@@ -56,15 +69,21 @@ class Finder:
                 )
             table = parse_file_name(name).table or _named_after(folder)
             return [Group(name=table, folder=folder, owns_folder=False, files=[entry.file])]
+        hidden: list[Entry] = []
         files = find_files(
-            store, Search((path,), skips_hidden=True, allows_none=not must_exist), lambda _: None
+            store, Search((path,), skips_hidden=True, allows_none=True), lambda _: None, hidden
+        )
+        self.passed_over += (
+            f"{'file' if each.file else 'folder'} {store.label(each.path)}, "
+            f"whose name begins with {'_' if each.name[0] == '_' else 'a dot'}"
+            for each in hidden
         )
         pattern = None if entry else re.fullmatch(r"(.*?)/([^/*?]*)[*?].*", path, re.S)
         self._takes_text = bool(pattern) and not path.endswith("*")
         root = (pattern[1] or "/") if pattern else path
         groups: dict[tuple[str, bool], Group] = {}
         for file in files:
-            first, slash, _ = file.path.removeprefix(root).lstrip("/").partition("/")
+            first, slash, _ = _below(root, file.path).partition("/")
             if not self.kind(file)[0]:
                 self.passed_over.append(f"file {store.label(file.path)}, whose format needs --format")
                 continue
@@ -80,7 +99,46 @@ class Finder:
         for group in groups.values():
             if group.owns_folder:
                 self._look_into(group)
+        if entry or path == child(root, "*"):
+            self._find_lost(root, [group for group in groups.values() if group.owns_folder])
         return sorted((group for group in groups.values() if group.files), key=lambda group: group.label)
+
+    def refuse_nothing(self) -> None:
+        """Raises the reason why the place has no files to read, unless some were passed over."""
+        if self._store.lookup(self._path) and (saved := self._folder(self._path).saved):
+            check_names(self._store.label(self._path), saved, self._folders[self._path].names, ())
+        if not self.passed_over:
+            find_files(self._store, Search((self._path,), skips_hidden=True), lambda _: None)
+
+    def check(self, groups: Sequence[Group]) -> list[tuple[File, Part]]:
+        """Refuses tables whose folders have gained or lost files, and gives the recorded files."""
+        recorded = []
+        for group in groups:
+            by_folder: dict[str, dict[str, File]] = {}
+            for file in group.files:
+                folder, name = posixpath.split(file.path)
+                by_folder.setdefault(folder, {})[name] = file
+            if group.owns_folder:
+                by_folder[group.folder] = {_below(group.folder, file.path): file for file in group.files}
+            for folder, files in by_folder.items():
+                if folder not in self._folders and not any(map(is_own_part, files)):
+                    continue
+                found = self._folder(folder)
+                if self._path != group.files[0].path:  # which the user chose, wherever it lies
+                    check_names(self._store.label(folder), found.saved, found.names, list(files))
+                parts = found.saved.files if found.saved else ()
+                recorded += [(files[part.name], part) for part in parts if part.name in files]
+        return recorded
+
+    def refuse_mixed_runs(self, groups: Sequence[Group]) -> None:
+        """Refuses tables of which an unfinished copy has written some, and an earlier one the others."""
+        writers = {group.saved.run: group.label for group in groups if group.saved}
+        if len(writers) > 1 and (unfinished := sorted(self._unfinished & writers.keys())):
+            raise ReadError(
+                f"A copy into {self._store.label(self._path)} has not finished: table "
+                f"{writers[unfinished[0]]} has its new rows, and others may still have their old ones",
+                f"Finish that copy with --resume, or {IGNORE_IT}.",
+            )
 
     def kind(self, file: File) -> tuple[str, str]:
         """The format, or "", and the compression. A suffix outranks a flag, which may be the target's."""
@@ -101,29 +159,57 @@ class Finder:
         is_text = self._takes_text and (name.format == "txt" or bool(name.compression))
         return named or options.format or ("csv" if is_text else ""), compression
 
+    def _folder(self, path: str, entries: Sequence[Entry] | None = None) -> _Folder:
+        if path not in self._folders:
+            entries = self._store.entries(path) if entries is None else entries
+            saved = saved_among(self._store, entries, is_checked=not self._options.ignore_manifest)
+            self._folders[path] = _Folder({entry.name for entry in entries}, saved)
+        return self._folders[path]
+
     def _look_into(self, group: Group) -> None:
-        entries = {entry.name: entry for entry in self._store.entries(group.folder)}
-        for name, product in _LOGGED_TABLES.items():
-            if name in entries and not entries[name].file:
-                raise ConfigError(
-                    f"{self._store.label(group.folder)} is a table of {product}, which fastdatax cannot read",
-                    "Export it as plain Parquet, or name the other tables' files with a pattern.",
-                )
-        if not (saved := saved_among(self._store, list(entries.values()))):
-            return
-        label = self._store.label(group.folder)
-        if missing := [name for name in saved.files if name not in entries]:
+        label, entries = self._store.label(group.folder), self._store.entries(group.folder)
+        if logs := [entry.name for entry in entries if entry.name in _LOGGED_TABLES and not entry.file]:
             raise ConfigError(
-                f"The file {missing[0]} is missing from {label}",
-                f"Restore it, or remove {SAVED_NAME} there to copy the other files.",
+                f"{label} is a table of {_LOGGED_TABLES[logs[0]]}, which fastdatax cannot read",
+                "Export it as plain Parquet, or name the other tables' files with a pattern.",
             )
-        ignored, own = ({child(group.folder, name) for name in each} for each in (saved.passing, saved.files))
-        group.files = [file for file in group.files if file.path not in ignored]
-        if not group.files:
-            self.passed_over.append(f"folder {label}, into which a copy did not finish")
-        group.saved = saved if all(file.path in own for file in group.files) else None
+        if not (saved := self._folder(group.folder, entries).saved):
+            return
+        own = {part.name for part in saved.files}
+        group.files = [file for file in group.files if _below(group.folder, file.path) not in saved.passing]
+        group.saved = saved if all(_below(group.folder, file.path) in own for file in group.files) else None
         folder = posixpath.basename(self._store.resolve(group.folder))
         group.schema, group.name = table_of_folder(folder, saved.schema, saved.name)
+
+    def _find_lost(self, root: str, groups: Sequence[Group]) -> None:
+        """Notes the tables without files that the folder's list names, or that have only a description."""
+        entries = self._store.entries(root)
+        filled = {group.folder for group in groups if group.files}
+        renamed = {(group.saved.schema, group.saved.name) for group in groups if group.saved and group.files}
+        listed, self._unfinished = listed_among(self._store, entries), unfinished_among(entries)
+        recorded = (
+            part for each in groups if each.saved and each.folder != root for part in each.saved.files
+        )
+        if not listed and any(part.crc32 for part in recorded):
+            self.without_list = self._store.label(root)
+        for name in listed:
+            place = _table_in(name)
+            if child(root, name) not in filled and place not in renamed:
+                self.lost[label_of(place)] = child(root, name)
+        for entry in entries:
+            is_bare = not entry.file and not re.match(r"[._]|.*=", entry.name) and entry.path not in filled
+            if is_bare and entry.path not in self.lost.values() and self._folder(entry.path).saved:
+                self.lost[label_of(_table_in(entry.name))] = entry.path
+
+
+def _table_in(folder: str) -> tuple[str, str]:
+    """Tells a table's schema and name from its subfolder's alone, or gives that if the name was cut."""
+    schema, name = table_of_folder(folder, "any", "")
+    return (schema, name) if name else ("", folder)
+
+
+def _below(folder: str, path: str) -> str:
+    return path.removeprefix(folder).lstrip("/")
 
 
 def _table_name(entry: str, is_folder: bool, pattern_start: str) -> str:

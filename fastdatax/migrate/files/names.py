@@ -22,6 +22,7 @@ _NAMED_PART = re.compile(
 )
 # By copy, Spark, MapReduce, Hive and DuckDB.
 _NAMELESS_PART = re.compile(r"part[-.](?:[mr]-)?\d.*|\d{6}_\d+(?:_copy_\d+)?|data_\d+", re.S)
+_OWN_PART = re.compile(r"part-[0-9]{5,}__[0-9a-f]{32}\..+")
 _LONGEST_FOLDER, _LONGEST_COLUMN = 200, 63  # in bytes; PostgreSQL would cut a column's name there
 _DIGEST_MARK = "~"
 
@@ -39,6 +40,11 @@ class FileName(Struct, frozen=True):
         named = _NAMED_PART.fullmatch(self.stem)
         return named[1] if named else self.stem
 
+    @property
+    def is_part(self) -> bool:
+        """Whether a program named it as one of a table's files."""
+        return self.table != self.stem
+
 
 def parse_file_name(name: str) -> FileName:
     parts = _FILE_NAME.fullmatch(name)
@@ -46,6 +52,11 @@ def parse_file_name(name: str) -> FileName:
         return FileName(name, "", "")
     suffix, packing = (parts["format"] or "").lower(), (parts["compression"] or "").lower()
     return FileName(parts["stem"], _FORMATS.get(suffix, suffix), _COMPRESSIONS.get(packing, ""))
+
+
+def is_own_part(name: str) -> bool:
+    """Whether a file is named as `copy` names the parts of a table."""
+    return bool(_OWN_PART.fullmatch(name))
 
 
 def partition_names(path: str) -> list[str]:

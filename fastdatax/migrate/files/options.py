@@ -20,3 +20,4 @@ class FileOptions(Struct, frozen=True, kw_only=True):
     blank_rows: str = ""  # --blank-rows: skip or keep lines of only delimiters. By default they are refused
     date_formats: Sequence[str] = ()  # --date-format: how a source writes dates, besides ISO 8601
     skip_lines: int = 0  # --skip-lines: above the header, such as a title
+    ignore_manifest: bool = False  # --ignore-manifest: a folder that `copy` wrote is read as it is

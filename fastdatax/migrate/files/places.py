@@ -88,11 +88,12 @@ def _bucket(scheme: str, bucket: str, key_id: str, secret: str) -> Location:
     from fastdatax.connectors.files.stores.s3_location import BucketOptions
 
     setting = os.environ.get
-    region = setting("AWS_REGION") or setting("AWS_DEFAULT_REGION") or "us-east-1"
     if scheme == "s3":  # with no keys, the client looks where AWS's own tools do
-        own = setting("AWS_ENDPOINT_URL_S3") or setting("AWS_ENDPOINT_URL")
-        endpoint, path_style = own or f"s3.{region}.amazonaws.com", bool(own)
+        from fastdatax.connectors.files.stores.s3_endpoint import configured_endpoint
+
+        endpoint, region, path_style = configured_endpoint()
     else:
+        region = setting("AWS_REGION") or setting("AWS_DEFAULT_REGION") or "us-east-1"
         endpoint, path_style = setting("OSS_ENDPOINT", ""), False
         key_id = key_id or setting("OSS_ACCESS_KEY_ID", "")
         secret = secret or setting("OSS_ACCESS_KEY_SECRET", "")

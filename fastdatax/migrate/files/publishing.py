@@ -2,17 +2,19 @@
 
 import posixpath
 from collections.abc import Sequence
-from contextlib import closing
 
 from msgspec import Struct, structs
 
+from fastdatax.connectors.files.stores.access import give_access, narrowest_access
 from fastdatax.connectors.files.stores.publishing import Output, Publisher
 from fastdatax.connectors.files.stores.store import Entry, Location, Store
 from fastdatax.errors import ConfigError
-from fastdatax.migrate.files.description import Description, Field, save_description, saved_among
+from fastdatax.migrate.files.description import Description, Field, Part
+from fastdatax.migrate.files.manifest import measured
 from fastdatax.migrate.files.names import parse_file_name
+from fastdatax.migrate.files.saved import save_description, saved_among
 
-REPLACE_IT = "Add --if-exists replace to replace it"
+REPLACE_IT = "Add --if-exists replace, which removes the rows that it holds"
 
 _OTHERS_LOGS = ("_delta_log", ".hoodie")  # of tables that new files would break
 
@@ -27,20 +29,38 @@ class Contents(Struct, frozen=True):
 
     def after(self, new: Description, if_exists: str) -> Description:
         """With the files that stay. Refuses a copy that would lose or mix rows."""
+        if if_exists == "append" and self.saved:
+            self._check_intact(self.saved.files)
         if not self.counted:
             return new
         if if_exists == "fail":
             raise ConfigError(f"{self.label} has files", f"{REPLACE_IT}, or --if-exists append to add to it.")
-        if strange := [entry for entry in self.counted if not is_data(entry)]:
+        if strange := self._strange():
             raise ConfigError(
                 f"{self.label} holds {strange[0].name}, which is not one of a table's files",
                 "Move it away, or choose another folder.",
             )
         return self._appended(new) if if_exists == "append" else new
 
+    def _check_intact(self, parts: Sequence[Part]) -> None:
+        """Refuses to add to files that have gone or been cut. A reader checks their checksums."""
+        sizes = {entry.name: entry.file.size for entry in self.counted if entry.file}
+        for part in parts:
+            if part.name not in sizes or part.size not in (None, sizes[part.name]):
+                raise ConfigError(
+                    f"The file {part.name} of {self.label} is gone or has changed",
+                    "Restore it, or choose another folder.",
+                )
+
+    def _strange(self) -> list[Entry]:
+        """Lists what the description does not, or without one all that is not named like a table's part."""
+        if self.saved and (own := {part.name for part in self.saved.files}):
+            return [entry for entry in self.counted if entry.name not in own]
+        return [entry for entry in self.counted if not (entry.file and parse_file_name(entry.name).is_part)]
+
     def _appended(self, new: Description) -> Description:
         saved, label, remedy = self.saved, self.label, f"{REPLACE_IT}, or choose another folder."
-        if not saved or set(saved.files) != set(_names(self.counted)):
+        if not saved or not saved.files:
             raise ConfigError(f"{label} was not written by fastdatax copy, so nothing can be added", remedy)
         if saved.spelling != new.spelling:
             raise ConfigError(
@@ -49,11 +69,13 @@ class Contents(Struct, frozen=True):
         if (names := [field.name for field in saved.fields]) != [field.name for field in new.fields]:
             raise ConfigError(f"{label} has other columns: {', '.join(names)}", remedy)
         for old, field in zip(saved.fields, new.fields, strict=True):
-            if old.column != field.column:
+            if old.column != field.column and not saved.untyped:
                 cause = f"{label} has the column {old.name} as {_type(old)}, and the source as {_type(field)}"
                 raise ConfigError(cause, remedy)
         fields = tuple(map(_widest, saved.fields, new.fields))
-        return structs.replace(new, fields=fields, key=(), unique=(), files=saved.files)
+        return structs.replace(
+            new, fields=fields, untyped=saved.untyped, key=(), unique=(), files=saved.files
+        )
 
 
 def look_into(store: Store, folder: str) -> Contents:
@@ -74,7 +96,7 @@ def remove_leftovers(store: Store, folder: str, contents: Contents) -> None:
 
 def is_data(entry: Entry) -> bool:
     name = parse_file_name(entry.name)
-    return bool(entry.file) and (name.format not in ("", "txt") or name.table != name.stem)
+    return bool(entry.file) and (name.format not in ("", "txt") or name.is_part)
 
 
 class TablePublisher(Publisher):
@@ -82,30 +104,35 @@ class TablePublisher(Publisher):
 
     def __init__(self, location: Location, output: Output, table: Description, if_exists: str) -> None:
         super().__init__(location, output)
-        self._connect, self._folder = location.connect, output.folder
+        self._folder = output.folder
         self._table, self._if_exists = table, if_exists
 
-    def check(self) -> None:
-        super().check()
-        with closing(self._connect()) as store:
-            look_into(store, self._folder).after(self._table, self._if_exists)
+    def models(self, store: Store) -> list[str]:
+        contents = look_into(store, self._folder)
+        contents.after(self._table, self._if_exists)
+        return [entry.path for entry in contents.counted]
 
     def put_in_place(self, store: Store, new: dict[str, str]) -> None:
         folder = self._folder
         contents = look_into(store, folder)
         after = contents.after(self._table, self._if_exists)
+        give_access(store, new, narrowest_access(store, (entry.path for entry in contents.counted)))
         remove_leftovers(store, folder, contents)
-        added = tuple(map(posixpath.basename, new.values()))
+        added = tuple(
+            Part(posixpath.basename(path), *structs.astuple(self.summaries[path])) for path in new.values()
+        )
+        files = {entry.name: entry.file for entry in contents.counted if entry.file}
+        kept = tuple(part if part.crc32 else measured(store, files[part.name]) for part in after.files)
         before = contents.saved or structs.replace(self._table, run="")
-        save_description(store, folder, structs.replace(before, passing=added))
+        save_description(store, folder, structs.replace(before, passing=_names(added)))
         super().put_in_place(store, new)
         replaced = () if after.files else contents.counted
-        after = structs.replace(after, files=after.files + added, passing=_names(replaced))
+        after = structs.replace(after, files=kept + added, passing=_names(replaced))
         save_description(store, folder, after)
         remove_leftovers(store, folder, Contents(contents.label, after, leftovers=replaced))
 
 
-def _names(entries: Sequence[Entry]) -> tuple[str, ...]:
+def _names(entries: Sequence[Entry | Part]) -> tuple[str, ...]:
     return tuple(entry.name for entry in entries)
 
 

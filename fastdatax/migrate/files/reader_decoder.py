@@ -7,20 +7,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.conversion.batches import without_faults
 from fastdatax.connectors.conversion.converter import Converter
-from fastdatax.connectors.conversion.rows import Faults, keep, matches
-from fastdatax.connectors.files.format import Rows
+from fastdatax.connectors.conversion.rows import Faults, either, matches
+from fastdatax.connectors.files.format import Rows, is_same_form
 from fastdatax.connectors.files.partitions import partition_values
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.kernels import call, cast
-from fastdatax.migrate.files.description import formats_with
+from fastdatax.migrate.files.description import Field, formats_with
 from fastdatax.migrate.files.flags import naming_flags, with_flags
 from fastdatax.migrate.files.reader_job import TypedFormat
-
-HEX = r"^\\x(?:[0-9a-f]{2})*$"
 
 
 class _NamingFlags:
@@ -35,16 +33,31 @@ class _NamingFlags:
         self._context.reject(values, with_flags(reason))
 
 
-class _FromHex:
-    def __init__(self, name: str) -> None:
-        self._reason = f"Column {name} holds bytes, and the value is not \\x and pairs of hex digits"
+class _ToBytes:
+    """Decodes \\x and pairs of hex digits. Other text stands for its own bytes, as it does in PostgreSQL."""
 
     def convert(self, texts: Any) -> tuple[Any, Faults]:
         import polars as pl
 
-        faults: Faults = {}
-        sound = pl.Series(keep(texts, matches(texts, HEX), faults, self._reason))
-        return cast(sound.str.slice(2).str.decode("hex").to_arrow(), pa.binary()), faults
+        def decoded(spelt: Any, _: Faults) -> Any:
+            return cast(pl.Series(spelt).str.slice(2).str.decode("hex").to_arrow(), pa.binary())
+
+        is_hex = matches(texts, r"^\\x(?:[0-9a-fA-F]{2})*$")
+        return either(texts, is_hex, decoded, lambda plain, _: plain.view(pa.binary()), {}), {}
+
+
+class _Verbatim:
+    def convert(self, values: Any) -> tuple[Any, Faults]:
+        return values, {}
+
+
+def _converter(stored: Column, field: Field) -> Converter | _ToBytes | _Verbatim:
+    if stored.kind is Kind.OPAQUE or is_same_form(stored, field.column):
+        return _Verbatim()
+    if (stored.kind, field.column.kind) == (Kind.TEXT, Kind.BYTES):
+        return _ToBytes()
+    is_integer = field.column.kind in INTEGER_RANGES  # which many a schema uses for a boolean
+    return Converter(stored, field.column, formats_with(field.pattern), takes_flags=is_integer, exact=True)
 
 
 def blank_mask(rows: Rows) -> Any:
@@ -64,19 +77,20 @@ def _without_blanks(rows: Rows) -> Rows:
 
 
 class TypedDecoder:
-    def __init__(self, typed: TypedFormat, context: TaskContext) -> None:
-        self._inner = typed.inner.decoder(typed.wanted, typed.stored, _NamingFlags(context))
+    def __init__(self, typed: TypedFormat, forms: Sequence[Column], context: TaskContext) -> None:
+        """`forms` are the picked columns, each in the form that the writer asked for."""
+        stored = list(typed.stored)
+        for position, form in zip(typed.picked, forms, strict=True):
+            if form.kind is Kind.OPAQUE:
+                stored[position] = form
+        self._inner = typed.inner.decoder(typed.wanted, stored, _NamingFlags(context))
         self._reject = context.reject
         self._skips_nulls = typed.table.spelling.skip_nulls
         self._picks = []
         for position in typed.picked:
             field = typed.table.fields[position]
-            stored = Column("", Kind.TEXT) if field.partition else typed.stored[position]
-            is_hex = (stored.kind, field.column.kind) == (Kind.TEXT, Kind.BYTES)
-            plain = (
-                None if is_hex else Converter(stored, field.column, formats_with(field.pattern), exact=True)
-            )
-            self._picks.append((field.partition, position, plain or _FromHex(field.name)))
+            source = Column("", Kind.TEXT) if field.partition else stored[position]
+            self._picks.append((field.partition, position, _converter(source, field)))
 
     def read(self, store: Store, file: File, piece: Any) -> Iterator[Rows]:
         with naming_flags():

@@ -1,18 +1,20 @@
 """copyfilereader: reads the files of one table, in the types that its description gives."""
 
+import posixpath
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import JobContext, Options, TaskContext
+from fastdatax.connectors.contract import Intake, JobContext, Options, ReadPlan, TaskContext
 from fastdatax.connectors.files.format import Decoder, ReadFormat
 from fastdatax.connectors.files.reader_job import FileReaderJob
 from fastdatax.connectors.files.stores.finding import Search
 from fastdatax.connectors.files.stores.store import File, Location, Store
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.files.description import Description, Field
+from fastdatax.migrate.files.manifest import check_contents
 from fastdatax.migrate.files.places import parse_place
 
 
@@ -59,7 +61,7 @@ class TypedFormat(Struct):
                 raise ReadError(f"The files of {self.table.name} have other columns now", "Copy them again.")
         else:
             self.stored = tuple(Column(str(position), Kind.TEXT) for position in range(len(self._own)))
-        return tuple(self.table.fields[position].column for position in self.picked)
+        return tuple(self.table.delivered(self.table.fields[position]) for position in self.picked)
 
     def names(self, store: Store, files: Sequence[File]) -> Sequence[str]:
         return [field.name for field in self._own]
@@ -72,7 +74,7 @@ class TypedFormat(Struct):
     ) -> Decoder:
         from fastdatax.migrate.files.reader_decoder import TypedDecoder
 
-        return TypedDecoder(self, context)
+        return TypedDecoder(self, fields, context)
 
 
 class CopyFileReaderJob(FileReaderJob):
@@ -81,13 +83,13 @@ class CopyFileReaderJob(FileReaderJob):
 
     def __init__(self, options: ReaderOptions, context: JobContext) -> None:
         self._options = options
+        self._recorded_rows: int | None = None
         super().__init__(options.table.spelling.for_reading(), context)
         positions = {field.name: position for position, field in enumerate(options.table.fields)}
         if unknown := [name for name in options.column if name not in positions]:
             raise ConfigError(f"The table {options.table.name} has no column {unknown[0]}")
-        self._format = TypedFormat(
-            self._format, options.table, tuple(map(positions.__getitem__, options.column))
-        )
+        picked = tuple(map(positions.__getitem__, options.column))
+        self._format = TypedFormat(options.table.spelling.read_format(), options.table, picked)
 
     def locate(self, options: Options) -> tuple[Location, Search]:
         return self._options.location(), Search(())
@@ -98,4 +100,12 @@ class CopyFileReaderJob(FileReaderJob):
             if not (file := store.describe(path)):
                 raise ReadError(f"{store.label(path)} is gone", "Copy the files when they are complete.")
             files.append(file)
+        parts = {part.name: part for part in self._options.table.files}
+        recorded = [(file, parts[name]) for file in files if (name := posixpath.basename(file.path)) in parts]
+        check_contents(store, recorded)
+        counts = [part.rows for _, part in recorded if part.rows is not None]
+        self._recorded_rows = sum(counts) if len(counts) == len(files) else None
         return files
+
+    def split(self, channels: int, intake: Intake) -> ReadPlan:
+        return structs.replace(super().split(channels, intake), recorded_rows=self._recorded_rows)

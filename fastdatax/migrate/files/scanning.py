@@ -1,8 +1,9 @@
-"""Reads every row of a table's text or JSON once, to profile its columns."""
+"""Reads every row of a table's CSV or JSON files, to find malformed rows and to profile the columns."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import reduce
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -11,16 +12,18 @@ import pyarrow as pa
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import Activity
 from fastdatax.connectors.conversion.rows import rows_where
-from fastdatax.connectors.files.format import ReadFormat
-from fastdatax.connectors.files.jsonl.reader_format import JsonFormat, add_keys
+from fastdatax.connectors.files.jsonl.reader_format import add_keys
 from fastdatax.connectors.files.jsonl.reader_lines import member_lines, piece_lines
+from fastdatax.connectors.files.jsonl.reader_paths import key_path
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.files.text.reader_decoder import TextDecoder
 from fastdatax.connectors.files.text.reader_format import TextFormat
+from fastdatax.connectors.kernels import call
 from fastdatax.errors import ReadError
-from fastdatax.migrate.files.inference import Profile
-from fastdatax.migrate.files.options import FileOptions
+from fastdatax.migrate.files.description import Description, Spelling
+from fastdatax.migrate.files.inference import Profile, twins_among
 from fastdatax.migrate.files.reader_decoder import blank_mask
+from fastdatax.migrate.files.reader_job import TypedFormat
 from fastdatax.native.json_scanner import JsonScanner, Verdict
 from fastdatax.native.spellings import Sieve
 
@@ -31,10 +34,11 @@ _PIECE_BYTES = 16 << 20
 _MOST_THREADS = 4
 _PIECES_PER_THREAD = 3  # few, since proving a cut may read a longest row
 _BYTES_PER_JSON_VALUE = 8
+_MOST_DISTINCT = 1 << 20  # numbers that are kept for each column, to look for two spellings of one
 
 
 class _Unheard:
-    """The job reads the rows again, and reports the bad ones then."""
+    """A Task's context that ignores all that it is told."""
 
     batch_bytes = _BATCH_BYTES
 
@@ -47,103 +51,190 @@ class _Unheard:
     def tally(self, event: str, count: int) -> None: ...
 
 
+class BadRows(_Unheard):
+    """Counts the malformed rows of a copy's files, and refuses more than the copy may reject."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._reasons: set[str] = set()  # each names its line, so a second scan counts none twice
+
+    def reject(self, values: Sequence[object], reason: str) -> None:
+        self._reasons.add(reason)
+        if len(self._reasons) > self._limit:
+            cause = (
+                f"More than {self._limit:,} rows are malformed, such as {reason}" if self._limit else reason
+            )
+            raise ReadError(
+                cause, "No row has been copied. Correct that, or allow such rows with --error-limit."
+            )
+
+
 def text_decoder(
-    reading: TextFormat, width: int, passes_over: Callable[[memoryview], bool] = lambda rows: False
+    reading: TextFormat,
+    width: int,
+    context: _Unheard | None = None,
+    passes_over: Callable[[memoryview], bool] = lambda rows: False,
 ) -> TextDecoder:
     fields = [Column(str(position), Kind.TEXT) for position in range(width)]
-    return TextDecoder(reading.packing, reading.dialect, reading.rules, None, fields, _Unheard(), passes_over)
+    return TextDecoder(
+        reading.packing, reading.dialect, reading.rules, None, fields, context or _Unheard(), passes_over
+    )
 
 
-def profile_text(
-    reading: TextFormat, store: Store, files: Sequence[File], width: int, options: FileOptions
-) -> Profiles:
-    def scan(file: File, piece: Any) -> Profiles:
-        profiles = [Profile()] * width
-        sieve: Sieve | None = None
+def short_decimals(
+    store: Store, files: Sequence[File], table: Description, positions: Sequence[int]
+) -> set[int]:
+    """Reads these columns of wide decimals, and gives those in which every value fits in 64 bits."""
+    from fastdatax.connectors.conversion.printing import number_text  # most copies start sooner
 
-        def tells_nothing(rows: memoryview) -> bool:
-            return sieve is not None and sieve.passes(rows)
-
-        for rows in text_decoder(reading, width, tells_nothing).read(store, file, piece):
-            if width > 1 and not options.blank_rows and (blank := blank_mask(rows)) is not None:
-                raise ReadError(
-                    f"{store.label(file.path)}, {rows.place(rows_where(blank)[0])}: this row has no value",
-                    "Add --blank-rows skip if such rows are a spreadsheet's gaps, or --blank-rows keep if "
-                    "they are rows of NULL.",
-                )
-            profiles = [
-                profile.after(texts, options.date_formats)
-                for profile, texts in zip(profiles, rows.fields, strict=True)
-            ]
-            if not options.date_formats:  # which may claim any text
-                sieve = Sieve(reading.dialect, [profile.bound() for profile in profiles])
-        return dict(enumerate(profiles))
-
-    return _scan_all(reading, store, files, scan, dict.fromkeys(range(width), Profile()))
+    reading = TypedFormat(table.spelling.read_format(), table, tuple(positions))
+    decoder = reading.decoder(None, reading.describe(store, files, None, lambda _: None), _Unheard())
+    profiles = [Profile()] * len(positions)
+    for rows in (rows for file in files for rows in decoder.read(store, file, None)):
+        profiles = [
+            each.after(number_text(values)) for each, values in zip(profiles, rows.fields, strict=True)
+        ]
+        if not any(profile.fits_64_bits for profile in profiles):
+            break
+    return {position for position, profile in zip(positions, profiles, strict=True) if profile.fits_64_bits}
 
 
-def profile_json(
-    reading: JsonFormat, store: Store, files: Sequence[File], patterns: Sequence[str]
-) -> Profiles:
-    first = dict.fromkeys(reading.names(store, files), Profile())
+class Scan:
+    def __init__(
+        self,
+        spelling: Spelling,
+        store: Store,
+        files: Sequence[File],
+        patterns: Sequence[str],
+        bad_rows: BadRows | None,
+    ) -> None:
+        self._reading = spelling.read_format()
+        self._store, self._files, self._patterns, self._bad_rows = store, files, patterns, bad_rows
 
-    def scan(file: File, piece: tuple[int, int] | None) -> Profiles:
-        profiles = dict(first)
-        if piece:
-            for text in piece_lines(store, file, *piece, _BATCH_BYTES):
-                _add_lines(profiles, text, store.label(file.path), patterns)
+    def profile_csv(self, first: Sequence[Profile], checks_blank_rows: bool) -> list[Profile]:
+        """Continues the given profiles. A column whose profile is text already is not looked at."""
+        reading, store, width = self._reading, self._store, len(first)
+
+        def scan(file: File, piece: Any) -> Profiles:
+            profiles = list(first)
+            sieve: Sieve | None = None
+
+            def tells_nothing(rows: memoryview) -> bool:
+                return sieve is not None and sieve.passes(rows)
+
+            for rows in text_decoder(reading, width, self._bad_rows, tells_nothing).read(store, file, piece):
+                if width > 1 and checks_blank_rows and (blank := blank_mask(rows)) is not None:
+                    place = rows.place(rows_where(blank)[0])
+                    raise ReadError(
+                        f"{store.label(file.path)}, {place}: this row has no value",
+                        "Add --blank-rows skip if such rows are a spreadsheet's gaps, or --blank-rows keep "
+                        "if they are rows of NULL.",
+                    )
+                pairs = zip(profiles, rows.fields, strict=True)
+                profiles = [profile.after(texts, self._patterns) for profile, texts in pairs]
+                # A pattern may claim any text.
+                if not self._patterns or all(profile.shape is Kind.TEXT for profile in profiles):
+                    sieve = Sieve(reading.dialect, [profile.bound() for profile in profiles])
+            return dict(enumerate(profiles))
+
+        return list(self._scan_all(scan, dict(enumerate(first))).values())
+
+    def find_twins(self, width: int, positions: Sequence[int]) -> dict[int, tuple[str, ...]]:
+        """Reads the CSV again, for the columns that have two spellings of one number.
+
+        A column of too many numbers to tell counts as one of them, with no example.
+        """
+        seen: dict[int, list[Any]] = {position: [] for position in positions}
+        found: dict[int, tuple[str, ...]] = {}
+
+        def settle(position: int) -> None:
+            distinct = call("drop_null", call("unique", pa.chunked_array(seen[position], pa.string())))
+            seen[position] = [distinct]
+            if (twins := twins_among(distinct)) or len(distinct) > _MOST_DISTINCT:
+                found[position] = twins or ("numbers such as 1.5", "1.50")
+                del seen[position]
+
+        for file in self._files:
+            for rows in text_decoder(self._reading, width).read(self._store, file, None):
+                for position, arrays in list(seen.items()):
+                    arrays.append(call("unique", rows.fields[position]))
+                    if sum(map(len, arrays)) >= 2 * len(arrays[0]):
+                        settle(position)
+                if not seen:
+                    return found
+        for position in list(seen):
+            settle(position)
+        return found
+
+    def profile_json(self, keys: Sequence[str], start: Callable[[str], Profile]) -> Profiles:
+        """Profiles these top-level keys, and all others that it meets."""
+        reading, store = self._reading, self._store
+
+        def texts_of(file: File, piece: tuple[int, int] | None) -> Iterator[bytes]:
+            if piece:
+                yield from piece_lines(store, file, *piece, _BATCH_BYTES, reading.line_limit)
+                return
+            with closing(reading.packing.members(store, file, _BATCH_BYTES)) as members:
+                for member in members:
+                    yield from member_lines(member, False, reading.line_limit)
+
+        def scan(file: File, piece: tuple[int, int] | None) -> Profiles:
+            profiles = {key: start(key) for key in keys}
+            is_reported = not self._bad_rows
+            for text in texts_of(file, piece):
+                if not self._add_lines(profiles, text, store.label(file.path), start) and not is_reported:
+                    is_reported = True
+                    self._report_json(list(profiles), file, piece)
             return profiles
-        with closing(reading.packing.members(store, file, _BATCH_BYTES)) as members:
-            for member in members:
-                for text in member_lines(member, takes_arrays=False):
-                    _add_lines(profiles, text, member.label, patterns)
-        return profiles
 
-    return _scan_all(reading, store, files, scan, dict(first))
+        return self._scan_all(scan, {key: start(key) for key in keys})
+
+    def _add_lines(
+        self, profiles: Profiles, text: bytes, label: str, start: Callable[[str], Profile]
+    ) -> bool:
+        """Returns whether every line is sound."""
+        offset, is_sound = 0, True
+        while offset < len(text):
+            keys = dict.fromkeys(profiles)
+            scanner = JsonScanner([(key.encode(),) for key in keys], True)
+            most_lines = max(_BATCH_BYTES // (_BYTES_PER_JSON_VALUE * (len(keys) + 1)), 1)
+            end, _, lines, columns, faults = scanner.scan(text, offset, most_lines)
+            add_keys(keys, b"\n".join(line for _, why, line, _, _ in faults if why is Verdict.NEW_KEY), label)
+            if len(keys) > len(profiles):  # so these lines are scanned again
+                profiles.update({key: start(key) for key in keys if key not in profiles})
+                continue
+            for position, (key, buffers) in enumerate(zip(keys, columns, strict=True)):
+                if lines and profiles[key].shape is not Kind.TEXT:
+                    texts = pa.Array.from_buffers(pa.string(), len(lines), list(map(pa.py_buffer, buffers)))
+                    profile = profiles[key].after(texts, self._patterns)
+                    profiles[key] = profile.without_literals() if position in scanner.quoted else profile
+            offset, is_sound = end, is_sound and not faults
+        return is_sound
+
+    def _report_json(self, keys: Sequence[str], file: File, piece: Any) -> None:
+        """Reads as the job would, which words each fault and counts its line."""
+        fields = [Column(key, Kind.TEXT) for key in keys]
+        decoder = self._reading.decoder(list(map(key_path, keys)), fields, self._bad_rows)
+        with closing(self._store.location.connect()) as store:  # the other connection is in a transfer
+            for _ in decoder.read(store, file, piece):
+                pass
+
+    def _scan_all(self, scan: Callable[[File, Any], Profiles], first: Profiles) -> Profiles:
+        """Threads share only this machine's files: a server's connection serves one."""
+        store = self._store
+        threads, size = min(os.cpu_count() or 1, _MOST_THREADS), sum(file.size for file in self._files)
+        piece_bytes = max(size // (threads * _PIECES_PER_THREAD), _PIECE_BYTES)
+        pieces: list[tuple[File, Any]] = []
+        for file in self._files:
+            is_cut = store.is_local and file.size >= 2 * piece_bytes
+            cut = self._reading.cut(store, file, piece_bytes) if is_cut else [None]
+            pieces += [(file, piece) for piece in cut]
+        if not store.is_local or len(pieces) < 2 or size < _BATCH_BYTES:
+            return reduce(_joined, (scan(*piece) for piece in pieces), first)
+        # Unlike an executor's, this pool's threads do not hold up an interrupted process.
+        with ThreadPool(threads) as pool:
+            return reduce(_joined, pool.imap(lambda piece: scan(*piece), pieces), first)
 
 
-def _add_lines(profiles: Profiles, text: bytes, label: str, patterns: Sequence[str]) -> None:
-    start = 0
-    while start < len(text):
-        keys = dict.fromkeys(profiles)
-        scanner = JsonScanner([(key.encode(),) for key in keys], True)
-        most_lines = max(_BATCH_BYTES // (_BYTES_PER_JSON_VALUE * (len(keys) + 1)), 1)
-        end, _, lines, columns, faults = scanner.scan(text, start, most_lines)
-        add_keys(keys, b"\n".join(line for _, why, line, _, _ in faults if why is Verdict.NEW_KEY), label)
-        if len(keys) > len(profiles):  # so these lines are scanned again
-            profiles.update({key: Profile() for key in keys if key not in profiles})
-            continue
-        for position, (key, buffers) in enumerate(zip(keys, columns, strict=True)):
-            if lines and profiles[key].shape is not Kind.TEXT:
-                texts = pa.Array.from_buffers(pa.string(), len(lines), list(map(pa.py_buffer, buffers)))
-                profile = profiles[key].after(texts, patterns)
-                profiles[key] = profile.without_literals() if position in scanner.quoted else profile
-        start = end
-
-
-def _scan_all(
-    reading: ReadFormat,
-    store: Store,
-    files: Sequence[File],
-    scan: Callable[[File, Any], Profiles],
-    whole: Profiles,
-) -> Profiles:
-    """Threads share only this machine's files: a server's connection serves one."""
-    threads, size = min(os.cpu_count() or 1, _MOST_THREADS), sum(file.size for file in files)
-    piece_bytes = max(size // (threads * _PIECES_PER_THREAD), _PIECE_BYTES)
-    pieces: list[tuple[File, Any]] = []
-    for file in files:
-        is_cut = store.is_local and file.size >= 2 * piece_bytes
-        pieces += [(file, piece) for piece in (reading.cut(store, file, piece_bytes) if is_cut else [None])]
-
-    def join(found: Iterator[Profiles]) -> Profiles:
-        for profiles in found:
-            for key, profile in profiles.items():
-                whole[key] = whole.get(key, Profile()).joined(profile)
-        return whole
-
-    if not store.is_local or len(pieces) < 2 or size < _BATCH_BYTES:
-        return join(scan(*piece) for piece in pieces)
-    # Unlike an executor's, this pool's threads do not hold up an interrupted process.
-    with ThreadPool(threads) as pool:
-        return join(pool.imap(lambda piece: scan(*piece), pieces))
+def _joined(whole: Profiles, more: Profiles) -> Profiles:
+    return whole | {key: whole.get(key, Profile()).joined(profile) for key, profile in more.items()}

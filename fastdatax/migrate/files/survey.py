@@ -1,23 +1,22 @@
-"""Describes a table by what `copy` saved beside its files, by their schema, or by all their rows."""
+"""Describes a table by what `copy` saved beside its files, by their schema, or by their first rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from msgspec import convert, structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.files.formats import read_format
-from fastdatax.connectors.files.partitions import partition_values
+from fastdatax.connectors.files.columnar.matching import NESTED
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.files.text.delimiters import spelt_out
 from fastdatax.connectors.files.text.reader_format import TextFormat
 from fastdatax.connectors.files.text.reader_head import Head
+from fastdatax.connectors.files.text.reader_records import UnfinishedRowError
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.files.description import (
-    FILE_FORMATS,
     LONE_NULL,
     Description,
     Field,
@@ -27,12 +26,13 @@ from fastdatax.migrate.files.description import (
 from fastdatax.migrate.files.finding import Finder, Group
 from fastdatax.migrate.files.names import folded, partition_names, usable_names
 from fastdatax.migrate.files.options import FileOptions
+from fastdatax.migrate.selection import some_of
 
-if TYPE_CHECKING:
-    from fastdatax.migrate.files.inference import Profile
+_Found = TypeVar("_Found")
 
 _DELIMITERS = (",", ";", "\t", "|")
 _LIKE_A_VALUE = r"^\s*(?:[-+]?[0-9][-+0-9 .,/:TZeE]*|(?i:true|false))\s*$"
+_ORC_STAND_INS = ((Kind.DATETIME, Kind.INSTANT), (Kind.DECIMAL, Kind.UINT64))
 _APART = "Put each table's files in a folder of their own, or choose them with a pattern."
 
 
@@ -50,13 +50,15 @@ def spelling_of(kind: str, compression: str, options: FileOptions) -> Spelling:
     )
 
 
-def survey(
-    store: Store, finder: Finder, group: Group, options: FileOptions, left_out: list[str]
+def outline(
+    store: Store, finder: Finder, group: Group, options: FileOptions, notes: list[str]
 ) -> Description:
-    """It has no fields if the files are empty."""
+    """Describes a table without guessing a type. It has no fields if the files are empty.
+
+    Unless `copy` described them, the columns of CSV and JSON are text, and late JSON keys are missing.
+    """
     if group.saved:
-        saved = structs.replace(group.saved, name=group.name, schema=group.schema, files=(), passing=())
-        return _as_stored(saved, store, group.files) if saved.spelling.is_columnar else saved
+        return _as_saved(group.saved, group, store)
     kinds = {finder.kind(file): store.label(file.path) for file in group.files}
     if len(kinds) > 1:
         first, second, *_ = kinds.values()
@@ -64,28 +66,44 @@ def survey(
     [(kind, compression)] = kinds
     spelling = spelling_of(kind, compression, options)
     if spelling.is_columnar:
-        fields = list(map(field_for, _schema(spelling, store, group.files)))
-    else:
-        if spelling.format == "json":
-            from fastdatax.migrate.files.scanning import profile_json
-
-            profiles = profile_json(_reading(spelling), store, group.files, options.date_formats)
-            found = [(Field(name=key, type="text", key=key), profile) for key, profile in profiles.items()]
-        else:
-            spelling = structs.replace(spelling, quotes=options.quotes, skip_lines=options.skip_lines)
-            if kind == "csv" and not options.delimiter:
-                spelling = _with_own_delimiter(spelling, store, group.files)
-            spelling, found = _text_fields(spelling, store, group.files, options)
-        fields = [
-            structs.replace(field.typed_as(each.column()), pattern=each.pattern) for field, each in found
-        ]
-        left_out += (
-            f"a type for column {field.name.strip() or number} of {group.label}: {profile.why_text()}"
-            for number, (field, profile) in enumerate(found, 1)
-            if profile.why_text()
+        columns = stored_columns(spelling, store, group.files)
+        fields = list(map(field_for, columns))
+        finder.passed_over += (
+            f"the nested type of column {column.name} of {group.label} (it becomes JSON text)"
+            for column in columns
+            if column.native_type == NESTED
         )
-    fields += _partition_fields(group, store, fields) if fields else []
-    return Description(name=group.name, schema=group.schema, spelling=spelling, fields=tuple(fields))
+    elif spelling.format == "json":
+        keys = spelling.read_format().names(store, group.files)
+        fields = [Field(name=key, type="text", key=key) for key in keys]
+    else:
+        spelling = structs.replace(spelling, quotes=options.quotes, skip_lines=options.skip_lines)
+        if kind == "csv" and not options.delimiter:
+            spelling = _with_own_delimiter(spelling, store, group.files)
+        spelling, names = allowing_long_rows(
+            spelling, lambda tried: _header(tried, store, group, options, notes)
+        )
+        spelling = _with_nulls(spelling, len(names), options)
+        fields = [Field(name=name, type="text") for name in names]
+    fields += _partition_fields(group, fields)
+    return Description(
+        name=group.name,
+        schema=group.schema,
+        spelling=spelling,
+        fields=tuple(fields),
+        untyped=not spelling.is_columnar,
+    )
+
+
+def allowing_long_rows(spelling: Spelling, read: Callable[[Spelling], _Found]) -> tuple[Spelling, _Found]:
+    """Reads with the usual limit for a row, which makes files quick to cut, and again if a row passes it."""
+    try:
+        return spelling, read(spelling)
+    except UnfinishedRowError:
+        if spelling.long_rows:
+            raise
+    spelling = structs.replace(spelling, long_rows=True)
+    return spelling, read(spelling)
 
 
 def with_usable_names(description: Description) -> Description:
@@ -96,24 +114,26 @@ def with_usable_names(description: Description) -> Description:
     return structs.replace(description, fields=tuple(fields))
 
 
-def _reading(spelling: Spelling) -> Any:
-    return read_format(spelling.for_reading(), "", FILE_FORMATS)
-
-
-def _schema(spelling: Spelling, store: Store, files: Sequence[File]) -> tuple[Column, ...]:
-    columns: tuple[Column, ...] = _reading(spelling).describe(store, files, None, lambda _: None)
+def stored_columns(spelling: Spelling, store: Store, files: Sequence[File]) -> tuple[Column, ...]:
+    """Reads the schema of Parquet or ORC files."""
+    columns: tuple[Column, ...] = spelling.read_format().describe(store, files, None, lambda _: None)
     return columns
 
 
-def _as_stored(saved: Description, store: Store, files: Sequence[File]) -> Description:
-    """The files have the last word on types, except where they had to use a stand-in."""
-    stored = _schema(saved.spelling, store, files)
+def _as_saved(saved: Description, group: Group, store: Store) -> Description:
+    """Parquet and ORC files have the last word on types, except where they had to use a stand-in."""
+    saved = structs.replace(saved, name=group.name, schema=group.schema, files=(), passing=())
+    if not saved.spelling.is_columnar:
+        fields = [Field(name=each.name, type="text") if saved.untyped else each for each in saved.fields]
+        spelling = structs.replace(saved.spelling, long_rows=True, trusted=True)
+        return structs.replace(saved, spelling=spelling, fields=tuple(fields))
+    stored = stored_columns(saved.spelling, store, group.files)
     if len(stored) != len(saved.fields):
         return structs.replace(saved, fields=tuple(map(field_for, stored)), key=(), unique=())
     fields = []
     for field, column in zip(saved.fields, stored, strict=True):
         pair = column.kind, field.column.kind
-        stands_in = column.kind is Kind.TEXT or pair == (Kind.DATETIME, Kind.INSTANT)
+        stands_in = column.kind is Kind.TEXT or pair in _ORC_STAND_INS
         fields.append(field if stands_in else field.typed_as(column))
     return structs.replace(saved, fields=tuple(fields))
 
@@ -123,7 +143,7 @@ def _with_own_delimiter(spelling: Spelling, store: Store, files: Sequence[File])
     fitting = []
     for delimiter in _DELIMITERS:
         tried = structs.replace(spelling, delimiter=delimiter)
-        with suppress(ReadError), closing(_reading(tried).heads(store, files)) as heads:
+        with suppress(ReadError), closing(tried.read_format().heads(store, files)) as heads:
             for _, label, head in islice(heads, 1):
                 if head.width > 1 and len(head.names) in (0, head.width):
                     fitting.append((tried, label))
@@ -136,15 +156,14 @@ def _with_own_delimiter(spelling: Spelling, store: Store, files: Sequence[File])
     return fitting[0][0] if fitting else spelling
 
 
-def _text_fields(
-    spelling: Spelling, store: Store, files: Sequence[File], options: FileOptions
-) -> tuple[Spelling, list[tuple[Field, "Profile"]]]:
-    from fastdatax.migrate.files.scanning import profile_text
-
-    heads = _reading(spelling).heads(store, files)
+def _header(
+    spelling: Spelling, store: Store, group: Group, options: FileOptions, notes: list[str]
+) -> list[str]:
+    """Gives a name for each field of the CSV, which is empty where the header has none."""
+    heads = spelling.read_format().heads(store, group.files)
     with closing(heads):
         if not (first := next(heads, None)):
-            return spelling, []
+            return []
         file, label, head = first
         for _, other_label, other in heads:
             if other.names != head.names or (not head.names and other.width != head.width):
@@ -157,25 +176,26 @@ def _text_fields(
             f"The header of {label} is not {spelling.encoding} text",
             "Set --encoding to the file's own, such as GBK or windows-1252.",
         )
-    if head.width == 1:  # a blank line is NULL only if the user says so
-        is_blank = options.null == ""
-        null = "" if is_blank else options.null or LONE_NULL
-        spelling = structs.replace(spelling, null_text=null, skip_blank=not is_blank)
-    else:
-        spelling = structs.replace(spelling, skip_nulls=options.blank_rows == "skip")
     if options.header is None:
-        _check_header(_reading(spelling), store, file, label, head)
-    names = [*head.names, *[""] * head.width][: head.width]
-    profiles = profile_text(_reading(spelling), store, files, head.width, options).values()
-    drops = any(map(str.strip, names))  # what a delimiter at the end of each line leaves
-    return spelling, [
-        (Field(name=name, type="text", unused=drops and not name.strip() and not profile.shape), profile)
-        for name, profile in zip(names, profiles, strict=True)
-    ]
+        reading = _with_nulls(spelling, head.width, options).read_format()
+        if not _shows_header(reading, store, file, label, head):
+            notes.append(
+                f"The first row of {label} is taken for the names of its columns: "
+                f"{some_of([repr(name[:40]) for name in head.names])}. If it is data, add --no-header."
+            )
+    return [*head.names, *[""] * head.width][: head.width]
 
 
-def _check_header(reading: TextFormat, store: Store, file: File, label: str, head: Head) -> None:
-    """Taken for a header, a first row of values would be lost. Columns of numbers and dates show one."""
+def _with_nulls(spelling: Spelling, width: int, options: FileOptions) -> Spelling:
+    if width != 1:
+        return structs.replace(spelling, skip_nulls=options.blank_rows == "skip")
+    is_blank = options.null == ""  # a blank line is NULL only if the user says so
+    null = "" if is_blank else options.null or LONE_NULL
+    return structs.replace(spelling, null_text=null, skip_blank=not is_blank)
+
+
+def _shows_header(reading: TextFormat, store: Store, file: File, label: str, head: Head) -> bool:
+    """Whether a column of numbers or dates shows that the first row is a header. Refuses one of values."""
     from fastdatax.connectors.conversion.rows import matches
     from fastdatax.migrate.files.scanning import text_decoder
 
@@ -190,12 +210,13 @@ def _check_header(reading: TextFormat, store: Store, file: File, label: str, hea
         found = matches(texts, _LIKE_A_VALUE)
         is_null = not name or name.encode() == reading.dialect.null
         if found.true_count and not found.false_count and not (is_null or name in telling):
-            return
+            return True
     if telling:
         raise ReadError(
             f"The first row of {label} looks like values, such as {telling[0][:40]!r}, and not like names",
             "Add --no-header if it is data, or --header if those are the names.",
         )
+    return False
 
 
 def _starts_with_names(columns: Sequence[Any]) -> bool:
@@ -206,19 +227,8 @@ def _starts_with_names(columns: Sequence[Any]) -> bool:
     return is_words and any(each.true_count and each.false_count == 1 for each in found)
 
 
-def _partition_fields(group: Group, store: Store, own: Sequence[Field]) -> list[Field]:
+def _partition_fields(group: Group, own: Sequence[Field]) -> list[Field]:
     taken = {folded(field.name) for field in own}
     found = (name for file in group.files for name in partition_names(file.path.removeprefix(group.folder)))
-    names = [name for name in dict.fromkeys(found) if folded(name) not in taken]
-    if not names:
-        return []
-    import pyarrow as pa
-
-    from fastdatax.migrate.files.inference import Profile
-
-    rows = [partition_values(file.path, names, store.label(file.path)) for file in group.files]
-    columns = (Profile().after(pa.array(values, pa.string())).column() for values in zip(*rows, strict=True))
-    return [
-        Field(name=name, type="text", partition=name).typed_as(column)
-        for name, column in zip(names, columns, strict=True)
-    ]
+    names = [name for name in dict.fromkeys(found) if own and folded(name) not in taken]
+    return [Field(name=name, type="text", partition=name) for name in names]

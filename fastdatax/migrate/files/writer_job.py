@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, structs
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import Capabilities, Intake, JobContext, Options, TaskContext
 from fastdatax.connectors.files.format import Encoder, Layout, WriteFormat
+from fastdatax.connectors.files.jsonl.reader_options import DIALECT as JSON
 from fastdatax.connectors.files.stores.options import PublishOptions
 from fastdatax.connectors.files.stores.output import Output, WriteMode
 from fastdatax.connectors.files.stores.store import Location
@@ -19,6 +20,7 @@ from fastdatax.errors import FastdataxError
 from fastdatax.migrate.files.description import FILE_FORMATS, Spelling
 from fastdatax.migrate.files.publishing import TablePublisher
 from fastdatax.migrate.files.reader_job import TableOptions
+from fastdatax.migrate.files.runs import add_to_list
 
 SPELT_KINDS = (Kind.INSTANT, Kind.BYTES)  # that text would not bring back as the file layer prints them
 
@@ -30,13 +32,18 @@ class WriterOptions(TableOptions, frozen=True, kw_only=True):
         Literal["fail", "append", "replace"], Meta(description="What to do with earlier files")
     ] = "fail"
     part: Annotated[int, Meta(ge=0, description="The number in the names of its files")] = 0
+    add_to_list: Annotated[bool, Meta(description="Adds the table to the list in the folder above")] = False
 
 
 class ExactFormat(Struct, frozen=True):
     """Takes each column in its own kind, since a source's spelling such as `infinity` would not parse."""
 
     inner: WriteFormat
-    is_text: bool
+    spelling: Spelling
+
+    @property
+    def is_text(self) -> bool:
+        return not self.spelling.is_columnar
 
     @property
     def suffix(self) -> str:
@@ -47,20 +54,27 @@ class ExactFormat(Struct, frozen=True):
         return self.inner.column_count
 
     def settle(self, source: Sequence[Column], warn: Callable[[str], None]) -> Layout:
-        return Layout(tuple(source), self.inner.settle(self._handed_on(source), warn).stored)
+        if self.spelling.format == "parquet":  # which has a type for each kind
+            return self.inner.settle(source, warn)
+        inner = self.inner.settle(self._handed_on(source), warn)
+        # Between JSON files, a value travels as it is spelt.
+        pairs = zip(source, inner.delivered, strict=True)
+        return Layout(tuple(form if form.kind is Kind.OPAQUE else own for own, form in pairs), inner.stored)
 
     def encoder(self, layout: Layout, file_bytes: int, context: TaskContext) -> Encoder:
         from fastdatax.migrate.files.writer_encoder import SpellingEncoder
+        from fastdatax.migrate.files.writer_limits import LimitedEncoder
 
         handed_on = structs.replace(layout, delivered=self._handed_on(layout.delivered))
         inner = self.inner.encoder(handed_on, file_bytes, context)
-        return SpellingEncoder(inner, layout.delivered, context) if self.is_text else inner
+        inner = SpellingEncoder(inner, layout.delivered, context) if self.is_text else inner
+        return LimitedEncoder(inner, layout.delivered, self.spelling.format, context)
 
     def _handed_on(self, columns: Sequence[Column]) -> tuple[Column, ...]:
         return tuple(
             Column(column.name, Kind.TEXT)
             if self.is_text and column.kind in SPELT_KINDS
-            else structs.replace(column, other_kinds=())
+            else structs.replace(column, other_kinds=column.other_kinds * (column.dialect == JSON))
             for column in columns
         )
 
@@ -75,8 +89,7 @@ class CopyFileWriterJob(FileWriterJob):
         spelling = options.table.spelling
         names = tuple(field.name for field in options.table.fields)
         super().__init__(spelling.for_writing(names), structs.replace(context, formats=FILE_FORMATS))
-        if spelling.format != "parquet":
-            self._format = ExactFormat(self._format, not spelling.is_columnar)
+        self._format = ExactFormat(self._format, spelling)
         if not options.single_file:
             self._publisher = TablePublisher(self._location, self._output, options.table, options.if_exists)
         self._made_folder = False
@@ -88,11 +101,15 @@ class CopyFileWriterJob(FileWriterJob):
             mode: WriteMode = "truncate" if own.if_exists == "replace" else "nonConflict"
             return own.location(), Output(folder, name, "", mode, sys.maxsize, is_single=True)
         stem, suffix = f"part-{own.part:05}__", _suffix(own.table.spelling, format_suffix)
-        return own.location(), Output(own.path, stem, suffix, "append", PublishOptions().file_bytes)
+        return own.location(), Output(
+            own.path, stem, suffix, "append", PublishOptions().file_bytes, is_summed=True
+        )
 
     def prepare(self) -> Intake:
         with closing(self._location.connect()) as store:
             self._made_folder = not store.lookup(self._output.folder)
+            if self._options.add_to_list:
+                add_to_list(store, *posixpath.split(self._output.folder))
         return super().prepare()
 
     def destroy(self) -> None:

@@ -3,9 +3,12 @@
 A watermark is text: a number, or a time as `2024-01-02 03:04:05.678901`, which for an instant is in UTC.
 """
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 from functools import cache
+from itertools import pairwise
+from statistics import median_low
 from zoneinfo import ZoneInfo, available_timezones
 
 from fastdatax.connectors.columns import INTEGER_RANGES, Kind
@@ -26,6 +29,9 @@ _EPOCH = datetime(1970, 1, 1)
 _WIDEST_OFFSET = timedelta(hours=14)
 _REPEATED_HOURS = (21, 22, 23, 0, 1, 2, 3)  # no zone sets its clocks back in the daytime
 _EXACT = Context(prec=200)
+# Among so many of the highest numbers, one that lies so many usual steps above the last was set by hand.
+_TOP_ROWS = 50
+_FAR_STEPS = 100
 # By dialect and scale. log_timezone is the server's own zone, which a session cannot change.
 _NOW = {
     ("postgresql", INSTANT): "now()",
@@ -40,7 +46,7 @@ class MarkColumn:
     def __init__(self, source: Database, table: Table, name: str) -> None:
         self._column = _find(table, name)
         self._dialect = source.dialect
-        self._table, self._sql = source.name_of(table), source.quote(self._column.name)
+        self._table, self.sql = source.name_of(table), source.quote(self._column.name)
         self.name = self._column.name
         column = self._column.column
         is_sqlite_time = self._dialect == "sqlite" and column.kind is Kind.TEXT
@@ -52,23 +58,42 @@ class MarkColumn:
         self.scale = _SCALES.get(column.kind, WALL_CLOCK)
 
     def highest(self) -> str:
-        """A query's one value. It leaves out the future, where a watermark would hide the rows to come."""
-        sql, table = self._sql, self._table
+        """Gives the query for the highest values. It leaves out the future, which would hide later rows."""
+        sql, table = self.sql, self._table
         if self.scale == NUMBER:
             # In PostgreSQL, an id that was set by hand leaves the sequence behind.
             counter = (self._column.counter or 0) if self._dialect == "postgresql" else 0
             limit = f"<= {counter}" if counter > 1 else "< 1e38"
             as_text = "char" if self._dialect == "mysql" else "text"
-            return f"(SELECT CAST(max({sql}) AS {as_text}) FROM {table} WHERE {sql} {limit})"
+            top = f"SELECT {sql} AS high FROM {table} WHERE {sql} {limit} ORDER BY 1 DESC LIMIT {_TOP_ROWS}"
+            return f"SELECT CAST(high AS {as_text}) AS high FROM ({top}) top"
         if self._dialect == "sqlite":
             day = f"julianday({sql})"
             between = f"{day} BETWEEN julianday('{_EARLIEST}') AND {_SQLITE_NOW}"
-            return f"(SELECT strftime('%Y-%m-%d %H:%M:%f', max({day})) FROM {table} WHERE {between})"
+            return f"SELECT strftime('%Y-%m-%d %H:%M:%f', max({day})) AS high FROM {table} WHERE {between}"
         now = _NOW[self._dialect, self.scale]
         if self._dialect == "mysql":
-            return f"(SELECT CAST(max({sql}) AS char) FROM {table} WHERE {sql} <= {now})"
+            return f"SELECT CAST(max({sql}) AS char) AS high FROM {table} WHERE {sql} <= {now}"
         shown = f"to_char(max({sql}), 'YYYY-MM-DD HH24:MI:SS.US')"
-        return f"(SELECT {shown} FROM {table} WHERE {sql} BETWEEN '{_EARLIEST}' AND {now})"
+        return f"SELECT {shown} AS high FROM {table} WHERE {sql} BETWEEN '{_EARLIEST}' AND {now}"
+
+    def ascending(self, values: Iterable[str | None]) -> list[str]:
+        """Sorts those of the values that can be a watermark, each once."""
+        return sorted(set(filter(None, map(self.checked, values))), key=self.rank)
+
+    def rank(self, value: str) -> Decimal:
+        """Gives a number that sorts as the value does."""
+        if self.scale == NUMBER:
+            return Decimal(value)
+        return Decimal((datetime.fromisoformat(value) - _EPOCH) // timedelta(microseconds=1))
+
+    def candidate(self, ascending: list[str]) -> str:
+        """Picks the highest value that is not far above the others, where it would hide later rows."""
+        steps = [_EXACT.subtract(high, low) for low, high in pairwise(map(self.rank, ascending))]
+        far = _FAR_STEPS * (median_low(steps) if len(steps) > 1 else 1)
+        return next(
+            (value for value, step in zip(ascending, steps, strict=False) if step > far), ascending[-1]
+        )
 
     def checked(self, value: str | None) -> str | None:
         """None for what is no watermark, such as MySQL's zero date. What is left is safe in SQL."""
@@ -97,7 +122,7 @@ class MarkColumn:
 
     def from_on(self, start: str) -> str:
         """Means the same in a session of any zone. Rows that have no place in the order are always read."""
-        sql = self._sql
+        sql = self.sql
         others = [f"{sql} IS NULL"] if self._column.nullable else []
         if self.scale == NUMBER:
             return " OR ".join([f"{sql} >= {start}", *others])
@@ -111,13 +136,17 @@ class MarkColumn:
             others.append(f"{sql} = 0")
         if self.scale == INSTANT and self._dialect == "mysql":
             # The first test can use an index, and the second tells the two passes of an hour apart.
-            seconds = Decimal((moment - _EPOCH) // timedelta(microseconds=1)).scaleb(-6)
+            seconds = self.rank(start).scaleb(-6)
             later = f"UNIX_TIMESTAMP({sql}) >= {seconds:f}"
             if moment > _EPOCH + 3 * _WIDEST_OFFSET:
                 later = f"({sql} >= '{moment - _WIDEST_OFFSET}' AND {later})"
         elif self.scale == INSTANT:
             later = f"{sql} >= '{start}+00'"
         return " OR ".join([later, *others])
+
+    def below(self, start: str) -> str:
+        """Gives the condition for all the other rows."""
+        return f"NOT ({self.from_on(start)})"
 
 
 def _find(table: Table, name: str) -> TableColumn:

@@ -6,14 +6,17 @@ becomes the watermark after a run that began once all such transactions had ende
 
 import time
 from collections.abc import Sequence
-from decimal import Decimal
-from typing import Any
 
 from msgspec import Struct, structs
 
+from fastdatax.connectors.progress import Tally
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.database import Database
+from fastdatax.migrate.databases.recognition import recognizer_for
 from fastdatax.migrate.incremental.column import NUMBER, MarkColumn
+from fastdatax.migrate.incremental.coverage import Coverage, Covered
+from fastdatax.migrate.incremental.missing import RowSearch
+from fastdatax.migrate.incremental.queries import answers
 from fastdatax.migrate.incremental.store import Candidate, Position, Record, Watermarks, digest
 from fastdatax.migrate.incremental.transactions import PAUSE_SECONDS, UnseenError, advanced, look
 from fastdatax.migrate.selection import some_of
@@ -22,13 +25,16 @@ from fastdatax.migrate.tables import Place, Table, label_of
 
 _MOST_LOOKS = 8  # about a second, in which a busy server's short transactions end
 _UNSEEN_SECONDS = 24 * 3600  # how long a transaction is taken to last, where none can be seen
+_KEPT = ("position", "after_run", "target_generation", "surplus", "sample")  # of a record that holds
 
 
 class _Mark(Struct):
     table: Table
+    place: Place  # in the target
     column: MarkColumn
     record: Record
     fresh: Candidate | None
+    start: str | None  # from which this run reads; None for every row
 
 
 class Increment:
@@ -45,7 +51,8 @@ class Increment:
             files = target if isinstance(source, Database) else source
             raise ConfigError(
                 f"--incremental works between databases, and {files.label} is a folder or a file",
-                "Use --if-exists replace, append or upsert instead.",
+                "Use --if-exists append or upsert instead, or --if-exists replace, "
+                "which drops the target's rows.",
             )
         columns = [MarkColumn(source, table, column) for table in tables]
         if keyless := [table.label for table in tables if not table.key]:
@@ -56,45 +63,121 @@ class Increment:
         self.notes: list[str] = []  # where each table starts, and why
         self.warnings: list[str] = []
         self._overlap = overlap
-        self._conditions: dict[Place, str] = {}
-        self._marks: list[_Mark] = []
+        self._source, self._target = source, target
+        self._marks: dict[Place, _Mark] = {}
 
         names = target.names()
         present = {name.place for name in names if name.kind in ("table", "partition")}
         places = target.places_for(tables, names)
         self._store = Watermarks(target, present)
         saved = self._store.load()
+        by_id = {record.id: record for record in saved}
+        by_table = {(record.identity, record.target_table): record for record in saved}
         filled = set(target.with_rows([place for place in places if place in present]))
-        highest = _values(source, [each.highest() for each in columns])
-        for table, place, marked, value in zip(tables, places, columns, highest, strict=True):
-            names_digest = digest([each.name for each in table.columns])
-            blank = Record(
-                source.label, table.label, label_of(place), marked.name, marked.scale, names_digest
+        tops = answers(source, [each.highest() for each in columns])
+        self._superseded: list[Record] = []
+        for table, place, marked, blank, top in zip(
+            tables, places, columns, self._blank_records(tables, places, columns), tops, strict=True
+        ):
+            # Version 1 knew a table only by its names. The check at the end shows if it was another.
+            unidentified = by_id.pop(structs.replace(blank, identity="").id, None)
+            self._superseded += filter(None, [unidentified])
+            known = (
+                by_id.pop(blank.id, None)
+                or unidentified
+                or by_table.get((blank.identity, blank.target_table))
             )
-            self._start(
-                table, marked, blank, saved.pop(blank.id, None), place in filled, marked.checked(value)
-            )
+            values = marked.ascending(value for (value,) in top)
+            record, start = self._start(table, marked, blank, known, place in filled, values)
+            fresh = Candidate(marked.candidate(values), time.time()) if values else None
+            self._marks[table.place] = _Mark(table, place, marked, record, fresh, start)
         # Other sources that fed an emptied table must start again too.
         emptied = {label_of(place) for place in places if place not in filled}
         self._lapsed = [
             structs.replace(record, position=Position(), after_run=None)
-            for record in saved.values()
+            for record in by_id.values()
             if record.target_table in emptied
         ]
-        self._settle(source)
+        self._settle(list(self._marks.values()))
 
     def where(self, table: Table) -> str:
         """For `Side.reader`. It stays the same until `finish`, so a killed run can be resumed."""
-        return self._conditions.get(table.place, "")
+        mark = self._marks[table.place]
+        return f"({mark.column.from_on(mark.start)})" if mark.start else ""
 
     def begin(self) -> None:
         """Comes before `Loading.begin`, and not in a dry run."""
-        self._store.save([*self._lapsed, *(mark.record for mark in self._marks)])
+        self._store.save([*self._lapsed, *(mark.record for mark in self._marks.values())])
+        self._store.remove(self._superseded)
 
-    def finish(self) -> None:
-        """Moves the watermarks. Comes after `Loading.finish`, and only if no row was rejected."""
-        records = [mark.record for mark in self._marks]
-        self._store.save([structs.replace(each, position=each.after_run, after_run=None) for each in records])
+    def hold(self) -> None:
+        """Keeps the watermarks where they are, since a row that was read has not arrived."""
+        for mark in self._marks.values():
+            mark.record = structs.replace(mark.record, after_run=mark.record.position)
+
+    def finish(self, search: RowSearch | None) -> list[str]:
+        """Checks the rows that were not read, and moves the watermarks. Comes after `Loading.finish`.
+
+        Gives a sentence for each table that another run must read whole. No `search`, no check.
+        """
+        marks = list(self._marks.values())
+        covered = {mark.place: each for mark in marks if (each := self._covered(mark))}
+        coverage = Coverage(self._source, self._target, list(covered.values()))
+        if search:
+            coverage.check_samples()
+            if doubtful := coverage.doubtful():
+                search.run(self._source, self._target, doubtful)
+        coverage.take_samples()
+        identities = recognizer_for(self._target).identities([mark.place for mark in marks])
+        records = []
+        for mark, identity in zip(marks, identities, strict=True):
+            record = structs.replace(
+                mark.record,
+                position=mark.record.after_run,
+                after_run=None,
+                target_generation=identity.generation,
+            )
+            if found := covered.get(mark.place):
+                record = structs.replace(record, surplus=found.surplus, sample=found.sample)
+            if found and found.lack:
+                record = structs.replace(record, position=Position(), surplus=Tally())
+            records.append(record)
+        self._store.save(records)
+        return [f"{each.table.label}: {each.lack}" for each in covered.values() if each.lack]
+
+    def _covered(self, mark: _Mark) -> Covered | None:
+        """Says which rows to check: those that this run or the next does not read. None if there are none."""
+        column, record = mark.column, mark.record
+        watermark = column.checked((record.after_run or Position()).watermark)
+        starts = column.ascending([mark.start, watermark and column.start(watermark, self._overlap)])
+        if not starts:
+            return None
+        highest = mark.fresh.value if mark.fresh else None
+        return Covered(
+            mark.table, mark.place, column, starts[-1], highest, not mark.start, record.surplus, record.sample
+        )
+
+    def _blank_records(
+        self, tables: Sequence[Table], places: Sequence[Place], columns: Sequence[MarkColumn]
+    ) -> list[Record]:
+        ours = recognizer_for(self._source).identities([table.place for table in tables])
+        theirs = recognizer_for(self._target).identities(places)
+        return [
+            Record(
+                self._source.label,
+                table.label,
+                label_of(place),
+                column.name,
+                column.scale,
+                digest([each.name for each in table.columns]),
+                identity=digest(source.path),
+                source_generation=source.generation,
+                target_generation=target.generation,
+            )
+            for table, place, column, source, target in zip(
+                tables, places, columns, ours, theirs, strict=True
+            )
+        ]
 
     def _start(
         self,
@@ -103,50 +186,47 @@ class Increment:
         blank: Record,
         saved: Record | None,
         has_rows: bool,
-        highest: str | None,
-    ) -> None:
-        record, watermark = blank, column.checked(saved.position.watermark) if saved else None
+        values: Sequence[str],
+    ) -> tuple[Record, str | None]:
+        """Gives the record to keep while the run lasts, and the value from which it reads."""
+        # The target's generation is noted at the end, since building its indexes may change it.
+        record, watermark = structs.replace(blank, target_generation=""), None
         if not saved:
             reason = "this source has no watermark for it yet"
-        elif (saved.column, saved.scale) != (blank.column, blank.scale):
-            reason = f"its watermark was for {saved.column}, a {saved.scale}"
-        elif saved.columns != blank.columns:
-            reason = "its columns have changed"
         elif not has_rows:
-            record, reason = structs.replace(saved, position=Position()), "the target has no rows"
-        elif column.scale == NUMBER and watermark and Decimal(highest or "-Infinity") < Decimal(watermark):
-            reason = f"{column.name} has fallen below its watermark, so numbers may come again"
-        else:
-            record, reason = saved, "" if watermark else "its watermark is not settled yet"
-        if watermark and not reason:
-            start = column.start(watermark, self._overlap)
-            self._conditions[table.place] = f"({column.from_on(start)})"
-            self.notes.append(f"{table.label}: reading from {column.name} {start} on")
-        else:
+            reason = "the target has no rows"
+        elif not (reason := _why_whole(blank, saved, column, values[-1] if values else None)):
+            kept = {name: getattr(saved, name) for name in _KEPT}
+            record, watermark = structs.replace(record, **kept), column.checked(saved.position.watermark)
+        if not watermark:
+            reason = reason or "it has no settled watermark"
             self.notes.append(f"{table.label}: reading every row, since {reason}")
-        self._marks.append(_Mark(table, column, record, Candidate(highest, time.time()) if highest else None))
+            return record, None
+        start = column.start(watermark, self._overlap)
+        self.notes.append(f"{table.label}: reading from {column.name} {start} on")
+        return record, start
 
-    def _settle(self, source: Database) -> None:
+    def _settle(self, marks: Sequence[_Mark]) -> None:
         """Decides where each watermark goes. The rows are read later, so all that has ended is among them."""
         try:
-            positions = self._watched(source)
+            positions = self._watched(marks)
         except UnseenError as unseen:
-            positions = list(map(self._unwatched, self._marks))
+            positions = list(map(self._unwatched, marks))
             if self._overlap is None:
                 self.warnings.append(
-                    f"The open transactions of {source.label} cannot be seen: {unseen}. So each run reads at "
-                    "least a day's rows again. --overlap sets another margin"
+                    f"The open transactions of {self._source.label} cannot be seen: {unseen}. So each run "
+                    "reads at least a day's rows again. --overlap sets another margin"
                 )
-        for mark, position in zip(self._marks, positions, strict=True):
+        for mark, position in zip(marks, positions, strict=True):
             # A resumed run skips what the unfinished one has read, and so gets no further than that would.
             mark.record = structs.replace(mark.record, after_run=mark.record.after_run or position)
 
-    def _watched(self, source: Database) -> list[Position]:
-        fresh = [mark.fresh for mark in self._marks]
-        earlier = [mark.record.position.candidate for mark in self._marks]
+    def _watched(self, marks: Sequence[_Mark]) -> list[Position]:
+        fresh = [mark.fresh for mark in marks]
+        earlier = [mark.record.position.candidate for mark in marks]
         for number in range(_MOST_LOOKS):
             time.sleep(PAUSE_SECONDS if number else 0)
-            stages = look(source)
+            stages = look(self._source)
             fresh, earlier = (
                 [each and advanced(each, stages) for each in group] for group in (fresh, earlier)
             )
@@ -158,7 +238,7 @@ class Increment:
             _moved(
                 mark.record.position, old, bool(old and not old.awaited), new, bool(new and not new.awaited)
             )
-            for mark, old, new in zip(self._marks, earlier, fresh, strict=True)
+            for mark, old, new in zip(marks, earlier, fresh, strict=True)
         ]
 
     def _unwatched(self, mark: _Mark) -> Position:
@@ -182,6 +262,21 @@ def _moved(
     return Position(position.watermark, old or new)
 
 
-def _values(database: Database, expressions: Sequence[str]) -> list[Any]:
-    selects = [f"SELECT {number}, {expression}" for number, expression in enumerate(expressions)]
-    return [value for _, value in sorted(database.query_all(selects), key=lambda row: row[0])]
+def _why_whole(blank: Record, saved: Record, column: MarkColumn, highest: str | None) -> str:
+    """Says why a saved watermark does not hold for this run, if so."""
+    if (saved.column, saved.scale) != (blank.column, blank.scale):
+        return f"its watermark was for {saved.column}, a {saved.scale}"
+    if saved.columns != blank.columns:
+        return "its columns have changed"
+    if saved.source_generation not in ("", blank.source_generation):
+        return "the source's table was rebuilt, replaced or restored"
+    if saved.target_generation not in ("", blank.target_generation):
+        return "the target's table was rebuilt, replaced or restored"
+    watermark = column.checked(saved.position.watermark)
+    if (
+        column.scale == NUMBER
+        and watermark
+        and (not highest or column.rank(highest) < column.rank(watermark))
+    ):
+        return f"{column.name} has fallen below its watermark, so numbers may come again"
+    return ""

@@ -7,12 +7,13 @@ from hashlib import sha256
 import msgspec
 from msgspec import Struct
 
+from fastdatax.connectors.progress import Tally
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.tables import OWN_PREFIX, Place
 
 TABLE = f"{OWN_PREFIX}_watermarks"
-VERSION = 1
+VERSION = 2
 
 _ROWS_IN_A_STATEMENT = 50
 
@@ -31,6 +32,14 @@ class Position(Struct, frozen=True):
     candidate: Candidate | None = None
 
 
+class Sample(Struct, frozen=True):
+    """Each side's last row below a bound, as digests of its key and watermark's value, and of all of it."""
+
+    bound: str
+    source: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+
+
 class Record(Struct, frozen=True):
     source: str
     source_table: str
@@ -40,10 +49,16 @@ class Record(Struct, frozen=True):
     columns: str  # a digest of the source's names
     position: Position = Position()
     after_run: Position | None = None  # while a run is unfinished
+    # Version 1 has none of the rest.
+    identity: str = ""  # a digest of the source table's `Identity.path`
+    source_generation: str = ""
+    target_generation: str = ""
+    surplus: Tally = Tally()  # what the target has below the watermark, beyond the source's rows
+    sample: Sample | None = None
 
     @property
     def id(self) -> str:
-        return digest([self.source, self.source_table, self.target_table])
+        return digest([self.source, self.source_table, self.target_table, *filter(None, [self.identity])])
 
 
 def digest(texts: Sequence[str]) -> str:
@@ -56,7 +71,7 @@ class Watermarks:
         self._name = target.quote(TABLE)
         self._exists = ("", TABLE) in present
 
-    def load(self) -> dict[str, Record]:
+    def load(self) -> list[Record]:
         rows = self._target.query(f"SELECT version, record FROM {self._name}") if self._exists else ()
         where = f"The table {TABLE} in {self._target.label}"
         if (latest := max((int(version) for version, _ in rows), default=0)) > VERSION:
@@ -65,10 +80,9 @@ class Watermarks:
                 "Upgrade fastdatax, or drop that table to copy everything again.",
             )
         try:
-            records = [msgspec.json.decode(text, type=Record) for _, text in rows]
+            return [msgspec.json.decode(text, type=Record) for _, text in rows]
         except msgspec.DecodeError as error:
             raise ConfigError(f"{where} is damaged: {error}", "Drop it to copy everything again.") from None
-        return {record.id: record for record in records}
 
     def save(self, records: Sequence[Record]) -> None:
         target = self._target
@@ -91,3 +105,8 @@ class Watermarks:
         for start in range(0, len(rows), _ROWS_IN_A_STATEMENT):
             values = ", ".join(rows[start : start + _ROWS_IN_A_STATEMENT])
             target.query(f"{verb} INTO {self._name} (id, version, record) VALUES {values}{conflict}")
+
+    def remove(self, records: Sequence[Record]) -> None:
+        for start in range(0, len(records), _ROWS_IN_A_STATEMENT):
+            ids = ", ".join(f"'{record.id}'" for record in records[start : start + _ROWS_IN_A_STATEMENT])
+            self._target.query(f"DELETE FROM {self._name} WHERE id IN ({ids})")

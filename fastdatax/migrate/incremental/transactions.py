@@ -36,8 +36,9 @@ _POSTGRESQL_IS_REPLICA = """
 _MYSQL_STATEMENTS = """
     SELECT CONCAT(id, '/', CRC32(info)) FROM information_schema.processlist
     WHERE id <> CONNECTION_ID() AND info IS NOT NULL"""
+# Aurora's readers set only innodb_read_only.
 _MYSQL_IS_REPLICA = """
-    SELECT @@read_only NOT IN ('0', 'OFF') OR EXISTS (
+    SELECT @@read_only NOT IN ('0', 'OFF') OR @@innodb_read_only NOT IN ('0', 'OFF') OR EXISTS (
         SELECT 1 FROM information_schema.processlist WHERE user = 'system user' AND command <> 'Daemon')"""
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, count
 
 from msgspec import Struct, structs
@@ -11,10 +11,13 @@ from msgspec import Struct, structs
 from fastdatax.config.job import JobConfig
 from fastdatax.engine.state import RunFolder
 from fastdatax.migrate.running import Runner
+from fastdatax.migrate.verify.changes import note_changes, note_hidden_zero_dates
 from fastdatax.migrate.verify.pairs import Pair
 from fastdatax.migrate.verify.readings import Reading, Relay, read_both
 from fastdatax.migrate.verify.scans import Scan
-from fastdatax.native.row_hasher import BUCKETS, SECRET_BYTES, Sums
+from fastdatax.migrate.verify.verdict import IntendedChange
+from fastdatax.native.row_hasher import SECRET_BYTES
+from fastdatax.native.row_hasher_sums import BUCKETS, Sums
 from fastdatax.report.text import counted
 
 SIDES = ("source", "target")
@@ -34,22 +37,20 @@ class _Suspect(Struct):
 
 
 class Comparison:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, names_rows: bool = True) -> None:
+        """Without `names_rows`, no table is read a second time."""
+        self.names_rows = names_rows
         self.secret = os.urandom(SECRET_BYTES)
         self.rejected_file: str | None = None
         self._runner = runner
-        self._scratch = tempfile.mkdtemp(prefix="fastdatax-verify-")
+        self.scratch = tempfile.mkdtemp(prefix="fastdatax-verify-")
         self._numbers = count()
 
-    @property
-    def scratch(self) -> str:
-        return self._scratch
-
     def close(self) -> None:
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
     def new_scan(self, hashed: Sequence[int] = (), kept: Sequence[int] = ()) -> Scan:
-        return Scan(os.path.join(self._scratch, str(next(self._numbers))), hashed, kept)
+        return Scan(os.path.join(self.scratch, str(next(self._numbers))), hashed, kept)
 
     def compare(self, pairs: Sequence[Pair], source: JobConfig, target: JobConfig) -> None:
         """Fills in each pair's verdict. The two jobs lend their settings. A tapped source is not read."""
@@ -74,14 +75,16 @@ class Comparison:
             self.rejected_file = reading.rejected_file or self.rejected_file
             for (pair, _), counts in zip(reading.scans, reading.counts, strict=True):
                 note_unread(pair, reading.side, counts.records_dirty)
-        if suspects := runner.wait_for(lambda: list(filter(None, map(self._suspect, pairs)))):
+        suspects = runner.wait_for(lambda: list(filter(None, map(self._suspect, pairs))))
+        note_hidden_zero_dates(pairs, ours.zero_dates, theirs.zero_dates)
+        if suspects:
             self._look_closer(suspects, ours, theirs)
 
     def _look_closer(self, suspects: list[_Suspect], *first: Reading) -> None:
         runner = self._runner
         runner.observer.inform(f"Reading {counted(len(suspects), 'table')} again, to name what differs.")
         folder = RunFolder()
-        folder.path = self._scratch  # Its rejected rows have been saved once, and its messages heard.
+        folder.path = self.scratch  # Its rejected rows have been saved once, and its messages heard.
         quiet = structs.replace(runner, observer=Relay(runner.observer, has_messages=False), folder=folder)
         again = (
             structs.replace(reading, scans=[(each.pair, each.again[reading.side]) for each in suspects])
@@ -94,14 +97,20 @@ class Comparison:
         verdict = pair.verdict
         ours, theirs = (pair.scans[side].sums() for side in SIDES)
         verdict.source_rows, verdict.target_rows = ours.rows, theirs.rows
+        note_changes(pair)
         buckets = ours.differing(theirs)
         if buckets and pair.matches_rows:
             from fastdatax.migrate.verify.matching import match_rows
 
             found = match_rows(pair, pair.scans, ALL_BUCKETS)
             verdict.missing, verdict.extra, verdict.changed = found.missing, found.extra, found.changed
+            verdict.repeated = found.repeated
+            if found.merged:
+                verdict.intended.append(IntendedChange(", ".join(pair.key_names), "merged", found.merged))
             buckets = list(dict.fromkeys(each.key % BUCKETS for each in found.examples))
-        if not buckets:
+        elif not self.names_rows:
+            verdict.uncounted = _at_least(buckets, ours, theirs)
+        if not (buckets and self.names_rows):
             return None
         hashed = _within(buckets, ours, theirs, _MOST_HASHED_ROWS)
         kept = _within(hashed[:_MOST_KEPT_BUCKETS], ours, theirs, _MOST_KEPT_ROWS)
@@ -124,13 +133,17 @@ def _within(buckets: list[int], ours: Sums, theirs: Sums, most_rows: int) -> lis
     return buckets[: max(sum(total <= most_rows for total in totals), 1)]
 
 
+def _at_least(buckets: Iterable[int], ours: Sums, theirs: Sums) -> int:
+    """Counts the fewest rows that can make the sums of these buckets differ."""
+    return sum(max(abs(ours.rows_in(each) - theirs.rows_in(each)), 1) for each in buckets)
+
+
 def _explain(suspect: _Suspect) -> None:
     """Only a bucket whose sums are as they were says anything about the rows that were compared."""
     from fastdatax.migrate.verify.examples import examples
     from fastdatax.migrate.verify.matching import match_rows
 
     pair, again, verdict = suspect.pair, suspect.again, suspect.pair.verdict
-    assert pair.method
     first = {side: pair.scans[side].sums() for side in SIDES}
     hashed, moved = set(again["source"].hashed), set[int]()
     for side in SIDES:
@@ -138,9 +151,10 @@ def _explain(suspect: _Suspect) -> None:
             verdict.problems.append(f"the {side} has changed since it was compared, so not all is named")
             moved |= changed
     found = match_rows(pair, again, set(again["source"].kept), left_out=moved)
-    verdict.examples = examples(found.examples, again["source"], again["target"], pair.method)
+    verdict.examples = examples(found.examples, again, pair.methods)
     if not pair.matches_rows:
         verdict.missing, verdict.extra, verdict.changed = found.missing, found.extra, found.changed
+        verdict.repeated = found.repeated
         ours, theirs = first.values()
         unseen = set(ours.differing(theirs)) - (hashed - moved)
-        verdict.uncounted = sum(max(abs(ours.rows_in(each) - theirs.rows_in(each)), 1) for each in unseen)
+        verdict.uncounted = _at_least(unseen, ours, theirs)

@@ -12,23 +12,22 @@ from contextlib import closing
 from msgspec import structs
 
 from fastdatax.config.job import Content, JobConfig
-from fastdatax.connectors.columns import Column
-from fastdatax.connectors.contract import ColumnFormats, Options, Source
-from fastdatax.connectors.needs import Need
 from fastdatax.engine.stats import Outcome
+from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.running import Runner
 from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.side import IfExists, Load, Side
-from fastdatax.migrate.verify.basis import Storage
-from fastdatax.migrate.verify.comparison import ALL_BUCKETS, Comparison, note_unread
-from fastdatax.migrate.verify.pairs import TASKS, Pair
-from fastdatax.migrate.verify.read_back import database_targets, written_columns
-from fastdatax.migrate.verify.readers import Storages, reading_job
+from fastdatax.migrate.tables import Table
+from fastdatax.migrate.verify.changes import rounding_advice
+from fastdatax.migrate.verify.comparison import Comparison, note_unread
+from fastdatax.migrate.verify.equality import Terms
+from fastdatax.migrate.verify.pairs import Pair
 from fastdatax.migrate.verify.readings import Reading, check_whole
-from fastdatax.migrate.verify.scans import DigestSettings, Method
-from fastdatax.migrate.verify.sides import Counterparts, find_counterparts, key_positions
+from fastdatax.migrate.verify.scans import Method
+from fastdatax.migrate.verify.sides import Counterparts, Found, as_stored_in, find_counterparts
+from fastdatax.migrate.verify.systems import Systems
+from fastdatax.migrate.verify.tap import tapped
 from fastdatax.migrate.verify.verdict import TableVerdict, Verdict
-from fastdatax.transform.contract import Step, Transformer, TransformerJob
 
 _SCOPES = {
     "append": "Each copied row was looked for in the target. Its earlier rows were not compared.",
@@ -36,39 +35,9 @@ _SCOPES = {
 }
 
 
-class _TapJob(TransformerJob):
-    options_type = Options
-
-    def __init__(self, pair: Pair, comparison: Comparison) -> None:
-        self._pair = pair
-        self._comparison = comparison
-
-    @property
-    def needs(self) -> Sequence[Need]:
-        return [Need("scratch", self._comparison.scratch)]
-
-    def plan(self, columns: Sequence[Column], formats: ColumnFormats) -> Step:
-        self._formats = formats
-        return Step(dict.fromkeys(range(len(columns))), only_watches=True)
-
-    def settle(self, step: Step, arriving: Sequence[Column]) -> Step:
-        """Watches nothing if a column travels in a form that only the target's server can convert."""
-        pair = self._pair
-        fixed = tuple(structs.replace(column, other_kinds=(), is_literal=False) for column in arriving)
-        trial = structs.replace(pair, verdict=TableVerdict(""))
-        method = trial.settle(Source(fixed), self._formats, self._comparison.secret)
-        if trial.verdict.problems:
-            return step
-        columns = tuple(
-            structs.replace(each, basis=structs.replace(each.basis, source=arriving[each.position]))
-            for each in method.columns
-        )
-        pair.method, pair.merges_keys = structs.replace(method, columns=columns), trial.merges_keys
-        pair.scans["source"] = self._comparison.new_scan(ALL_BUCKETS if pair.matches_rows else ())
-        return structs.replace(step, settings=DigestSettings(pair.method, pair.scans["source"]))
-
-
 class CopyCheck:
+    """Of the loads it uses only their tables, and whether those were there before the copy."""
+
     def __init__(
         self,
         runner: Runner,
@@ -80,55 +49,61 @@ class CopyCheck:
         if_exists: IfExists,
         resuming: bool,
         channels: int,
+        allow_rounding: bool = False,
+        date_formats: Sequence[str] = (),
     ) -> None:
         """`wheres` has each load's condition for `Side.reader`. `resuming`: an earlier run wrote rows."""
-        self._runner, self._source, self._target, self._loads = runner, source, target, loads
-        self._wheres, self._if_exists, self._resuming, self._channels = wheres, if_exists, resuming, channels
-        self._verdict = Verdict([TableVerdict(load.source.label) for load in loads])
+        self._runner, self._target, self._channels = runner, target, channels
+        self._source = source.as_stored()
+        self._is_tapped = self._source is source  # Files do not change, and are read again as they are.
+        self._loads, self._wheres = dict(enumerate(loads)), wheres
+        self._if_exists, self._resuming = if_exists, resuming
+        self._terms = Terms(rounding=allow_rounding, date_formats=tuple(date_formats))
+        self._verdicts = {number: TableVerdict(load.source.label) for number, load in self._loads.items()}
         self._comparison = Comparison(runner)
-        self._storages = Storages()
+        self._systems = Systems()
         self._tapped: dict[int, Pair] = {}
         self._rows_before: dict[int, int] = {}
 
     def tap(self, config: JobConfig) -> JobConfig:
-        """The copy's job, with each reader's rows digested on their way."""
+        """Gives the copy's job, with each reader's rows hashed on their way."""
         if self._resuming:
             return config
-        if self._if_exists == "append":
-            self._count_earlier_rows()
-        self._tapped = dict(enumerate(self._runner.wait_for(lambda: self._pairs_to_tap(config))))
-        contents = []
-        for pair in self._tapped.values():
-            tap = Transformer("--verify", _TapJob(pair, self._comparison), f"{TASKS}:TapTask")
-            contents.append(structs.replace(pair.source, transformers=(*pair.source.transformers, tap)))
+        self._before_rows(config)
+        if not self._is_tapped:
+            return config
+        contents = list(config.contents)
+        for number, each in self._runner.wait_for(self._expected).items():
+            pair = self._pair(number, each, contents[number], contents[number])
+            if entry := tapped(pair, each.columns, self._loads[number], self._source, self._comparison):
+                self._tapped[number], contents[number] = pair, entry
         return structs.replace(config, contents=contents)
 
     def compare(self, copied: Outcome) -> Verdict:
         """Raises FastdataxError if a side cannot be read."""
-        verdict = self._verdict
+        verdict = Verdict(list(self._verdicts.values()))
         if copied.restarts:  # Some rows were hashed twice, and the hashes of others were lost.
             self._tapped, self._resuming = {}, True
-        found, source, target = self._runner.wait_for(lambda: self._counterparts(verdict.tables))
         pairs, read_again = [], []
-        for place, (number, each) in enumerate(found.items()):
-            assert source and target
-            pair = self._tapped.get(number)
-            if pair and pair.method and len(each.columns) == len(self._loads[number].columns):
-                counts = copied.entries[number].counts
-                check_whole(pair.scans["source"], counts.transformer_passed)
-                note_unread(pair, "source", counts.records_read - counts.transformer_passed)
-                pair.source, pair.target = source.contents[place], target.contents[place]
-            else:
-                pair = self._pair(number, source.contents[place], target.contents[place])
-                pair.target_columns, pair.key = each.target_columns, self._key(each)
-                read_again.append(each.source.label)
-            pairs.append(pair)
-        if source and target:
-            self._comparison.compare(pairs, source, target)
+        if found := self._runner.wait_for(lambda: self._find(verdict.tables)):
+            for number, each, read, held in found.entries(list(self._loads)):
+                pair = self._tapped.get(number)
+                if pair and pair.methods and len(each.columns) == len(pair.target_columns):
+                    counts = copied.entries[number].counts
+                    check_whole(pair.scans["source"], counts.transformer_passed)
+                    note_unread(pair, "source", counts.records_read - counts.transformer_passed)
+                    pair.source, pair.target = read, held
+                    pair.target_columns = self._pair(number, each, read, held).target_columns
+                else:
+                    pair = self._pair(number, each, read, held)
+                    read_again.append(each.source.label)
+                pairs.append(pair)
+            self._comparison.compare(pairs, found.source, found.target)
         for number, before in self._rows_before.items():
-            _check_growth(verdict.tables[number], before)
+            _check_growth(self._verdicts[number], before)
+        verdict.notes += rounding_advice(pairs)
         verdict.notes += [_SCOPES[self._if_exists]] if self._if_exists in _SCOPES else []
-        if read_again:
+        if read_again and (self._is_tapped or self._resuming):
             which = (
                 "The copy was resumed, so the source"
                 if self._resuming
@@ -145,79 +120,71 @@ class CopyCheck:
         """Removes its scratch files."""
         self._comparison.close()
 
-    def _pair(self, number: int, source: Content, target: Content) -> Pair:
-        return Pair(
-            verdict=self._verdict.tables[number],
-            source=source,
-            target=target,
-            storage=self._storages.of(target, self._target.dialect),
-            target_columns=(),
-            ignores_extra=self._if_exists in _SCOPES,
-            merges_keys=self._if_exists == "upsert",
-        )
+    def _compared_part(self, load: Load, table: Table) -> Table:
+        """Gives the source's table with the columns that are to be compared, which are all of them."""
+        return table
 
-    def _key(self, each: Counterparts) -> list[int]:
-        keys = each.source.key, each.target.key
-        return key_positions(each.columns, *(keys[::-1] if self._if_exists == "upsert" else keys))
+    def _is_prepared(self, number: int) -> bool:
+        return self._loads[number].is_prepared and self._if_exists != "replace"
 
-    def _pairs_to_tap(self, config: JobConfig) -> list[Pair]:
-        """A database's columns are those of the table that the writer fills, which may get its name later."""
-        is_database = self._target.dialect != "files"
-        targets = database_targets(self._runner, config.contents, config) if is_database else config
-        pairs = []
-        for number, (load, content) in enumerate(zip(self._loads, config.contents, strict=True)):
-            pair = self._pair(number, content, targets.contents[number])
-            pair.target_columns, key = [None] * len(load.columns), list[int]()
-            if is_database:
-                _, pair.target_columns, key = written_columns(pair.target, targets)
-            own_key = key_positions(load.columns, load.source.key)
-            pair.key = key or own_key if pair.merges_keys else own_key or key
-            pairs.append(pair)
-        return pairs
+    def _pair(self, number: int, each: Counterparts, source: Content, target: Content) -> Pair:
+        """A table that the user has prepared says by its types which conversions are intended."""
+        terms = structs.replace(self._terms, conversion=self._is_prepared(number))
+        side = self._target
+        login = None
+        if isinstance(side, Database):
+            login = structs.replace(side.login, session=tuple(side.session(is_writer=False)))
+        pair = each.pair(source, target, self._systems.of(side.dialect, login, terms), self._systems)
+        pair.ignores_extra = self._if_exists in _SCOPES
+        pair.merges_keys = self._if_exists == "upsert" and not each.source.key
+        return pair
 
-    def _counterparts(
-        self, verdicts: Sequence[TableVerdict]
-    ) -> tuple[dict[int, Counterparts], JobConfig | None, JobConfig | None]:
-        """By the number of their load, and the jobs that read them on each side."""
-        tables, wanted = [load.source for load in self._loads], [load.columns for load in self._loads]
-        with closing(self._source), closing(self._target):
-            everything = find_counterparts(self._target, tables, wanted, verdicts)
-            found = {number: each for number, each in enumerate(everything) if each}
-            if not found:
-                return found, None, None
-            ours = [
-                (each.source.label, self._source.reader(each.source, each.columns, self._wheres[number]))
-                for number, each in found.items()
-            ]
-            theirs = [
-                (each.source.label, self._target.reader(each.target, each.columns)) for each in found.values()
-            ]
-        return (
-            found,
-            reading_job(self._runner, ours, self._channels),
-            reading_job(self._runner, theirs, self._channels),
-        )
+    def _tables(self) -> list[Table]:
+        tables = [load.source for load in self._loads.values()]
+        if not self._is_tapped:
+            tables = as_stored_in(self._source, tables)
+        return list(map(self._compared_part, self._loads.values(), tables))
 
-    def _count_earlier_rows(self) -> None:
-        """Without a key, an earlier row could stand in for an equal one that was lost."""
-        unheard = [TableVerdict("") for _ in self._loads]
-        found, _, target = self._runner.wait_for(lambda: self._counterparts(unheard))
-        self._rows_before = {number: 0 for number in range(len(self._loads)) if number not in found}
-        if not target:
+    def _expected(self) -> dict[int, Counterparts]:
+        """Pairs each table with the one that is prepared for it, if there is one."""
+        tables = dict(zip(self._loads, self._tables(), strict=True))
+        others: Sequence[Table | None] = [None] * len(tables)
+        if any(map(self._is_prepared, tables)):
+            with closing(self._target):
+                others = self._target.counterparts(list(tables.values()))
+        expected = {}
+        for (number, table), other in zip(tables.items(), others, strict=True):
+            names = [each.name for each in table.columns]
+            has_all = other and {each.name for each in other.columns}.issuperset(names)
+            prepared = other if has_all and self._is_prepared(number) else None
+            expected[number] = Counterparts(self._verdicts[number], table, prepared, names)
+        return expected
+
+    def _find(self, verdicts: Sequence[TableVerdict]) -> Found | None:
+        wheres = [self._wheres[number] for number in self._loads]
+        sides = self._source, self._target
+        return find_counterparts(self._runner, *sides, self._tables(), wheres, verdicts, self._channels)
+
+    def _before_rows(self, config: JobConfig) -> None:
+        """Counts the rows before an append, since with no key one could stand in for a lost equal."""
+        if self._if_exists != "append":
             return
-        no_columns = Method((), 0, Storage(self._target.dialect), target.formats, self._comparison.secret)
-        scans = {
-            number: (
-                structs.replace(self._pair(number, content, content), method=no_columns),
-                self._comparison.new_scan(),
-            )
-            for (number, each), content in zip(found.items(), target.contents, strict=True)
-            if not each.target.key or self._target.dialect == "files"
-        }
-        reading = Reading(target, "target", self._comparison.secret, list(scans.values()))
+        self._rows_before = dict.fromkeys(self._loads, 0)
+        found = self._runner.wait_for(lambda: self._find([TableVerdict("") for _ in self._loads]))
+        if not found:
+            return
+        secret, scans = self._comparison.secret, {}
+        for number, each, _, held in found.entries(list(self._loads)):
+            if each.target and each.target.key and self._target.dialect != "files":
+                del self._rows_before[number]
+            else:
+                pair = self._pair(number, each, held, held)
+                pair.methods["target"] = Method({}, 0, secret)
+                scans[number] = pair, self._comparison.new_scan()
+        reading = Reading(found.target, "target", secret, list(scans.values()))
         reading.run(self._runner)
         for number, counts in zip(scans, reading.counts, strict=True):
-            self._rows_before[number] = counts.records_written
+            self._rows_before[number] = counts.records_written + counts.records_dirty
 
 
 def _check_growth(verdict: TableVerdict, before: int) -> None:

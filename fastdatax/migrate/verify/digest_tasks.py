@@ -2,21 +2,21 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import orjson
 import pyarrow as pa
+from msgspec import json
 from pyarrow._compute import SetLookupOptions
 
+from fastdatax.config.plugins import load_class
 from fastdatax.connectors.contract import Activity, TaskContext, WriterTask
-from fastdatax.connectors.conversion.rows import Faults
 from fastdatax.connectors.kernels import call
-from fastdatax.migrate.verify.canonical import source_steps, target_steps
 from fastdatax.migrate.verify.scans import DigestSettings, FileKind
-from fastdatax.migrate.verify.showing import shown
-from fastdatax.native.row_hasher import BUCKETS, Sums, hash_rows
+from fastdatax.native.row_hasher import hash_rows
+from fastdatax.native.row_hasher_sums import BUCKETS, Sums
 from fastdatax.transform.contract import Result, TransformerTask
 
 HASHES = ["key", "high", "low"]
@@ -24,28 +24,18 @@ HASHES = ["key", "high", "low"]
 
 class Digester:
     def __init__(self, settings: DigestSettings) -> None:
-        method = self._method = settings.method
-        self._scan = settings.scan
-        self._side = "source" if settings.target_forms is None else "target"
-        self._forms = [
-            settings.target_forms[each.position] if settings.target_forms else each.basis.source
-            for each in method.columns
-        ]
-        self._steps = [
-            target_steps(form, each.basis, method.formats)
-            if settings.target_forms
-            else source_steps(each.basis, method.storage, method.formats)
-            for each, form in zip(method.columns, self._forms, strict=True)
-        ]
+        self._method, self._scan = settings.method, settings.scan
+        self._hashers = [recipe.hasher() for recipe in self._method.recipes.values()]
+        self._counts = Counter[tuple[int, str]]()
         self._sums: Sums | None = None
         self._streams: dict[FileKind, tuple[Any, Any]] = {}
 
     def add(self, batch: pa.RecordBatch) -> None:
-        arrays = self._canonical(batch)
-        hashes = hash_rows(arrays, self._method.key_count, self._method.secret)
-        for values in arrays[: self._method.key_count]:
-            if values.null_count:  # Any number of rows can share such a key, so each goes by its own hash.
-                hashes[0] = call("if_else", call("is_null", values), hashes[2], hashes[0])
+        method = self._method
+        arrays = [self._prepared(batch.column(position), position) for position in method.recipes]
+        hashes = hash_rows(
+            self._hashers, arrays, batch.num_rows, method.key_count, method.secret, method.key_takes_null
+        )
         self._sums = self._sums or Sums()
         self._sums.add(*hashes)
         with self._scan.saving():
@@ -55,34 +45,32 @@ class Digester:
     def flush(self) -> None:
         """Leaves nothing in memory, since a job can have thousands of tables."""
         sums, self._sums = self._sums, None
+        own_name = f"{os.uname().nodename}-{os.getpid()}-{threading.get_native_id()}"
         with self._scan.saving():
             while self._streams:
                 for each in self._streams.popitem()[1]:
                     each.close()
             if sums:
-                path = self._path(f"{os.uname().nodename}-{os.getpid()}-{threading.get_native_id()}.sums")
+                path = self._path(f"{own_name}.sums")
                 with suppress(FileNotFoundError), open(path, "rb") as earlier:
                     sums.merge(earlier.read())
                 with open(path, "wb") as file:
                     file.write(sums.packed())
+            if lines := self._take_counts():
+                with open(self._path(f"{own_name}.counts"), "ab") as file:
+                    file.writelines(lines)
 
-    def _canonical(self, batch: pa.RecordBatch) -> list[Any]:
-        """One more column tells of the values that have no such form, so that their rows equal no other."""
-        arrays = []
-        misfits: dict[int, dict[str, str]] = {}
-        for index, (each, steps) in enumerate(zip(self._method.columns, self._steps, strict=True)):
-            values = original = batch.column(each.position)
-            faults: Faults = {}
-            for step in steps:
-                values = step(values, faults)
-            arrays.append(values)
-            for row, reason in faults.items():
-                text = f"{shown(original.slice(row, 1), self._forms[index])} ({reason.rpartition(': ')[2]})"
-                misfits.setdefault(row, {"side": self._side})[str(index)] = text
-        if not misfits:
-            return [*arrays, pa.nulls(batch.num_rows, pa.binary())]
-        notes = [orjson.dumps(misfits[row]) if row in misfits else None for row in range(batch.num_rows)]
-        return [*arrays, pa.array(notes, pa.binary())]
+    def _prepared(self, values: Any, position: int) -> Any:
+        for step in self._method.recipes[position].steps:
+            values, changed = load_class(step.reference)(values, *step.arguments)
+            self._counts[position, step.change] += changed
+        return values
+
+    def _take_counts(self) -> list[bytes]:
+        counts, self._counts = self._counts, Counter()
+        for position, hasher in zip(self._method.recipes, self._hashers, strict=True):
+            counts.update({(position, name): count for name, count in hasher.take_counts().items() if count})
+        return [json.encode([*key, count]) + b"\n" for key, count in counts.items() if count]
 
     def _keep(
         self, kind: FileKind, buckets: Sequence[int], keys: Any, arrays: list[Any], names: list[str]
@@ -122,14 +110,12 @@ class DigestWriterTask(WriterTask):
 
 
 class TapTask(TransformerTask):
-    def __init__(self, settings: DigestSettings | None) -> None:
-        self._digester = Digester(settings) if settings else None
+    def __init__(self, settings: DigestSettings) -> None:
+        self._digester = Digester(settings)
 
     def apply(self, batch: pa.RecordBatch) -> Result:
-        if self._digester:
-            self._digester.add(batch)
+        self._digester.add(batch)
         return Result()
 
     def end_slice(self) -> None:
-        if self._digester:
-            self._digester.flush()
+        self._digester.flush()

@@ -1,7 +1,9 @@
 """`verify --job`: compares what a job reads with what its writer's target holds."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
+from itertools import repeat
 
 from msgspec import structs
 
@@ -12,21 +14,33 @@ from fastdatax.connectors.sql.options import SqlReaderOptions, SqlWriterOptions
 from fastdatax.migrate.running import Runner
 from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.verify.comparison import Comparison
-from fastdatax.migrate.verify.pairs import Pair
-from fastdatax.migrate.verify.read_back import database_targets, written_columns
-from fastdatax.migrate.verify.readers import Storages
+from fastdatax.migrate.verify.equality import Terms, job_date_formats
+from fastdatax.migrate.verify.pairs import Declared, Pair
+from fastdatax.migrate.verify.read_back import written_table
+from fastdatax.migrate.verify.systems import Systems, login_of
 from fastdatax.migrate.verify.verdict import TableVerdict, Verdict
 
 
-def verify_job(runner: Runner, config: JobConfig, channels: int = 0, ignores_extra: bool = False) -> Verdict:
-    """`channels` takes the place of the job's `speed`."""
+def verify_job(
+    runner: Runner,
+    config: JobConfig,
+    channels: int = 0,
+    ignores_extra: bool = False,
+    *,
+    wheres: Sequence[str] = (),
+    names_rows: bool = True,
+) -> Verdict:
+    """Compares each entry. `channels` takes the place of the job's `speed`.
+
+    `wheres` has for each entry a condition on the rows of its target's table.
+    """
     if channels:
         config = structs.replace(
             config, setting=structs.replace(config.setting, speed=Speed(channel=channels))
         )
-    storages = Storages()
-    contents = list(map(_without_pre_sql, config.contents))
-    pairs = runner.wait_for(lambda: [_pair(runner, each, config, storages) for each in contents])
+    systems = Systems()
+    entries = zip(map(_without_pre_sql, config.contents), wheres or repeat(""), strict=False)
+    pairs = runner.wait_for(lambda: [_pair(runner, *each, config, systems) for each in entries])
     verdict = Verdict([pair.verdict for pair in pairs])
     fillers = Counter(pair.verdict.table for pair in pairs)
     for pair in pairs:
@@ -35,7 +49,7 @@ def verify_job(runner: Runner, config: JobConfig, channels: int = 0, ignores_ext
         verdict.notes.append(
             f"Several entries fill {some_of(shared)}, so extra rows there are not looked for."
         )
-    with closing(Comparison(runner)) as comparison:
+    with closing(Comparison(runner, names_rows)) as comparison:
         comparison.compare(pairs, config, config)
         verdict.rejected_file = comparison.rejected_file
     if any(pair.verdict.extra for pair in pairs):
@@ -52,22 +66,35 @@ def _without_pre_sql(content: Content) -> Content:
     return structs.replace(content, reader=reader)
 
 
-def _pair(runner: Runner, content: Content, config: JobConfig, storages: Storages) -> Pair:
+def _pair(runner: Runner, content: Content, where: str, config: JobConfig, systems: Systems) -> Pair:
+    terms = Terms(
+        rounding=True,
+        conversion=True,
+        counts_milliseconds=True,
+        date_formats=job_date_formats(config.formats),
+        job=config.formats,
+    )
     if issubclass(content.writer.job_type, FileWriterJob):
         from fastdatax.migrate.verify.read_back_files import WrittenFiles
 
-        return WrittenFiles(content, config).pair()
-    [target] = database_targets(runner, [content], config).contents
-    target, columns, key = written_columns(target, config)
-    options = content.writer.options
+        return WrittenFiles(content, config).pair(terms, systems)
+    table, options = written_table(runner, content, config, where), content.writer.options
     assert isinstance(options, SqlWriterOptions)
-    tables = [table for connection in options.connections for table in connection.tables]
+    rounding = options.allow_rounding or not options.replica
+    terms = structs.replace(
+        terms, rounding=rounding, empty_as_null=options.empty_as_null, counts_milliseconds=not options.replica
+    )
+    system = systems.of(table.columns[0].dialect, login_of(table.content), terms)
+    declared = system.declarations(table.facts) if table.facts else {}
+    names = [name for connection in options.connections for name in connection.tables]
     return Pair(
-        verdict=TableVerdict(some_of(list(dict.fromkeys(tables)))),
+        verdict=TableVerdict(some_of(list(dict.fromkeys(names)))),
         source=content,
-        target=target,
-        storage=storages.of(target, columns[0].dialect),
-        target_columns=columns,
-        key=key,
+        target=table.content,
+        terms=terms,
+        systems=systems,
+        target_system=system,
+        target_columns=[Declared(each, declared.get(each.name, "")) for each in table.columns],
+        key=table.key,
         merges_keys=options.write_mode.strip().lower() not in ("", "insert"),
     )

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from fastdatax.migrate.verify.pairs import Pair
 from fastdatax.migrate.verify.scans import Scan
-from fastdatax.native.row_hasher import BUCKETS
+from fastdatax.native.row_hasher_sums import BUCKETS
 
 MOST_EXAMPLES = 100
 
@@ -35,6 +35,8 @@ class Matches(Struct):
     missing: int = 0
     extra: int = 0
     changed: int = 0
+    repeated: int = 0
+    merged: int = 0  # the source's rows in whose place the target has another with their key
     examples: list[Mismatch] = field(default_factory=list)
 
 
@@ -69,7 +71,10 @@ class _Matcher:
             # One of the source's rows for a key is enough, but no server merges keys with a NULL.
             merged = pl.when(lack == source).then(lack.clip(0, 1)).otherwise(0)
             has_null = pl.col("key") == pl.col("source_row")
+            unmerged = int(keys["lack"].sum())
             keys = keys.with_columns(lack=pl.when(has_null).then(lack).otherwise(merged))
+            self.matches.merged += unmerged - int(keys["lack"].sum())
+        self.matches.repeated += int(keys["repeated"].sum())
         changed = pl.min_horizontal(lack, surplus)
         extra = (surplus - changed) * int(not self._ignores_extra)
         keys = keys.with_columns(changed=changed, missing=lack - changed, extra=extra)
@@ -121,14 +126,15 @@ def _surpluses(distinct: pl.DataFrame) -> pl.DataFrame:
     return distinct.with_columns(
         lack=(source - target).clip(0),
         surplus=(target - source).clip(0),
+        repeated=pl.when(source > 0).then(target - source).otherwise(0).clip(0),
         source_row=pl.when(source > target).then("low"),
         target_row=pl.when(target > source).then("low"),
     )
 
 
 def _by_key(rows: pl.DataFrame) -> pl.DataFrame:
-    counts, examples = pl.col("source", "target", "lack", "surplus"), pl.col("source_row", "target_row")
-    return rows.group_by("key").agg(counts.sum(), examples.max())
+    counts = pl.col("source", "target", "lack", "surplus", "repeated")
+    return rows.group_by("key").agg(counts.sum(), pl.col("source_row", "target_row").max())
 
 
 def _summed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -3,20 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from fastdatax.config.job import Content, JobConfig
 from fastdatax.config.tree import Tree
 from fastdatax.connectors.columns import Column
+from fastdatax.connectors.sql.dialect import TableFacts
 from fastdatax.connectors.sql.options import ALL_COLUMNS, SqlWriterOptions, column_items, statements
 from fastdatax.connectors.sql.reader_job import SqlReaderJob
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.running import Runner
-from fastdatax.migrate.verify.basis import as_declared
 from fastdatax.migrate.verify.readers import described, reading_job
 
 _NATIVE = {"mysql": "mysql", "mariadb": "mysql", "postgresql": "postgresql", "sqlite": "sqlite"}
 _RELATIVES = ("rdbms", "drds", "gaussdb", "greenplum", "kingbasees", "oceanbasev10")
+
+
+class WrittenTable(Struct, frozen=True):
+    content: Content  # that reads it back
+    columns: Sequence[Column]
+    facts: TableFacts | None
+    key: list[int]
 
 
 def unreadable(content: Content, what: str = "") -> ConfigError:
@@ -26,8 +33,8 @@ def unreadable(content: Content, what: str = "") -> ConfigError:
     )
 
 
-def database_reader(content: Content) -> Tree:
-    """Of all the writer's tables, as one."""
+def _database_reader(content: Content, where: str) -> Tree:
+    """Gives the reader of all the writer's tables, as one."""
     options, family = content.writer.options, content.writer.name.removesuffix("writer")
     if not isinstance(options, SqlWriterOptions) or family not in (*_NATIVE, *_RELATIVES):
         raise unreadable(content)
@@ -42,32 +49,27 @@ def database_reader(content: Content) -> Tree:
         "username": options.username,
         "password": options.password,
         "session": list(statements(options.session)),
+        "where": where,
     }
     return {"name": f"{family}reader", "parameter": parameter}
 
 
-def database_targets(runner: Runner, contents: Sequence[Content], config: JobConfig) -> JobConfig:
-    """A job with the settings of `config`, which reads what `contents` write."""
-    readers = reading_job(runner, [(each.name, database_reader(each)) for each in contents], 0)
-    return structs.replace(config, contents=readers.contents)
+def written_table(runner: Runner, content: Content, config: JobConfig, where: str) -> WrittenTable:
+    """Describes what an entry writes into a database, of which `where` picks the rows."""
+    [target] = reading_job(runner, [(content.name, _database_reader(content, where))], 0).contents
+    return _without_generated(target, config)
 
 
-def written_columns(target: Content, config: JobConfig) -> tuple[Content, Sequence[Column], list[int]]:
-    """The entry without the columns that a writer's "*" leaves out, those that it has, and a key of them."""
+def _without_generated(target: Content, config: JobConfig) -> WrittenTable:
+    """Leaves out the columns that a writer's "*" does."""
     source, reader = described(target, config)
     options: Any = target.reader.options
-    if column_items(options.column) == ALL_COLUMNS and isinstance(reader, SqlReaderJob):
-        query = reader.queries[0]
-        generated = query.facts.not_in_star if query.facts else frozenset()
-        kept = tuple(
-            item
-            for item, column in zip(query.items, query.columns, strict=False)
-            if column.name not in generated
-        )
+    query = reader.queries[0] if isinstance(reader, SqlReaderJob) else None
+    if column_items(options.column) == ALL_COLUMNS and query and query.facts:
+        items = zip(query.items, query.columns, strict=False)
+        kept = tuple(item for item, column in items if column.name not in query.facts.not_in_star)
         if 0 < len(kept) < len(query.columns):
             narrowed = structs.replace(target.reader, options=structs.replace(options, column=kept))
-            return written_columns(structs.replace(target, reader=narrowed), config)
-    facts = reader.queries[0].facts if isinstance(reader, SqlReaderJob) else None
-    declared = {name: each.type for name, each in getattr(facts, "declarations", {}).items()}
-    columns = [as_declared(column, declared.get(column.name, "")) for column in source.columns]
-    return target, columns, min(map(sorted, source.unique_keys), key=len, default=[])
+            return _without_generated(structs.replace(target, reader=narrowed), config)
+    key = min(map(sorted, source.unique_keys), key=len, default=[])
+    return WrittenTable(target, source.columns, query.facts if query else None, key)

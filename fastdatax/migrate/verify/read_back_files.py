@@ -1,13 +1,14 @@
-"""Reads back the files of a job's writer, and tells how that writer stores each column."""
+"""Reads back the files of a job's writer, and describes them by the options that the job gives it."""
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 
 from fastdatax.config.job import Connector, Content, JobConfig
-from fastdatax.connectors.columns import Column, Kind
+from fastdatax.connectors.columns import SECOND_DIGITS, Column, Kind
 from fastdatax.connectors.contract import JobContext, Options
 from fastdatax.connectors.files.columnar.writer_options import ColumnarWriteOptions
 from fastdatax.connectors.files.formats import READ_OPTIONS, write_format, written_name
@@ -17,21 +18,23 @@ from fastdatax.connectors.files.picking import Entry
 from fastdatax.connectors.files.reader_job import FileReaderJob
 from fastdatax.connectors.files.stores.finding import Search
 from fastdatax.connectors.files.stores.store import Location
-from fastdatax.connectors.files.text.reader_options import CsvReaderConfig
-from fastdatax.connectors.files.text.writer_columns import NUMBERS
+from fastdatax.connectors.files.text.reader_options import LONGEST_ROW_BYTES, CsvReaderConfig
 from fastdatax.connectors.files.text.writer_delimited import Csv, PlainText
 from fastdatax.connectors.files.text.writer_lines import LineFormat, Syntax
 from fastdatax.connectors.files.text.writer_options import TextWriteOptions
 from fastdatax.connectors.files.writer_job import FileWriterJob
 from fastdatax.connectors.option_parts import combined, part
 from fastdatax.errors import ConfigError
-from fastdatax.migrate.verify.basis import Basis, Printed, Storage, Tidy
-from fastdatax.migrate.verify.pairs import Pair
+from fastdatax.migrate.verify.equality import Terms
+from fastdatax.migrate.verify.pairs import Declared, Pair
 from fastdatax.migrate.verify.read_back import unreadable
+from fastdatax.migrate.verify.readers import described
+from fastdatax.migrate.verify.stored import EVERY_MEANING, Stored, by_kind
+from fastdatax.migrate.verify.systems import Systems
 from fastdatax.migrate.verify.verdict import TableVerdict
+from fastdatax.native.row_hasher import Encoding, Meaning
 
 _TASK = "fastdatax.connectors.files.reader_task:FileReaderTask"
-_LONGEST_ROW = 512 << 20
 
 
 class _Found(Options, frozen=True):
@@ -53,7 +56,12 @@ class WrittenFiles:
         """Opens nothing, and refuses a format that cannot be read back."""
         job_type, options = content.writer.job_type, content.writer.options
         assert issubclass(job_type, FileWriterJob)
-        self._content = content
+        if content.writer.name == "copyfilewriter":
+            raise ConfigError(
+                "verify --job cannot read back what copyfilewriter writes",
+                "Give verify the source and the folder.",
+            )
+        self._content, self._config = content, config
         self._format = write_format(options, job_type.default_format, config.formats)
         self._reading: dict[str, Any] = {"file_format": written_name(options, job_type.default_format)}
         if isinstance(self._format, LineFormat):
@@ -66,7 +74,7 @@ class WrittenFiles:
         self._location, self._output = job_type(options, context).locate(options, self._format.suffix)
         self.label = self._output.path("*")
 
-    def pair(self) -> Pair:
+    def pair(self, terms: Terms, systems: Systems) -> Pair:
         with closing(self._location.connect()) as store:
             is_own = self._output.own_names().fullmatch
             entries = (
@@ -79,46 +87,43 @@ class WrittenFiles:
                 raise ConfigError(
                     f"The job's output {store.label(self.label)} does not exist", "Run the job first."
                 )
-        self._pair = Pair(
+        pair = self._pair = Pair(
             verdict=TableVerdict(self.label),
             source=self._content,
-            target=self._content,
-            storage=Storage("files"),
-            target_columns=(),
-            bases=self._bases,
+            target=self._reader(()),
+            terms=terms,
+            systems=systems,
+            target_system=systems.of("", None, terms),
         )
-        return self._pair
-
-    def _bases(self, columns: Sequence[Column]) -> list[Basis]:
-        """Also completes the target's reader, which needs the columns' number or names."""
-        plain = [
-            structs.replace(each, other_kinds=tuple(set(each.other_kinds) - {Kind.OPAQUE}))
-            for each in columns
-        ]
-        layout = self._format.settle(plain, lambda _: None)
-        selectors: Sequence[str] = [str(position) for position in range(len(columns))]
         if isinstance(self._format, LineFormat):
-            syntax = self._format.syntax
-            bases = [
-                _printed(*each, syntax, at)
-                for at, each in enumerate(zip(layout.delivered, layout.stored, strict=True))
-            ]
-            if isinstance(syntax, JsonLines):
-                selectors = [key_path(name) for name in syntax.names(layout.stored)]
+            pair.text_columns = partial(self._text_columns, self._format.syntax)
         else:
-            bases = [
-                Basis(form, stored, (Tidy.NUMBER,) * (stored.kind is Kind.NUMBER))
-                for form, stored in zip(layout.delivered, layout.stored, strict=True)
-            ]
+            pair.target_columns = list(map(Declared, described(pair.target, self._config)[0].columns))
+        return pair
+
+    def _reader(self, selectors: Sequence[str]) -> Content:
         found = {"location": self._location, "paths": self._paths, "column": tuple(map(Entry, selectors))}
         options = _OutputReaderJob.options_type(**found, **self._reading)
         reader: Connector[Any] = Connector("verify", _OutputReaderJob, _TASK, options)
-        self._pair.target = structs.replace(self._content, reader=reader, transformers=())
-        return bases
+        return structs.replace(self._content, reader=reader, transformers=())
+
+    def _text_columns(self, syntax: Syntax, sources: Sequence[Stored]) -> list[Stored]:
+        """Describes the cells by the job's options, and completes their reader, which needs their names."""
+        names = syntax.header or syntax.printing.names or [each.column.name for each in sources]
+        is_json = isinstance(syntax, JsonLines)
+        self._pair.target = self._reader(
+            list(map(key_path, names) if is_json else map(str, range(len(sources))))
+        )
+        declared = syntax.printing.declared or [None] * len(sources)
+        if len(declared) != len(sources):
+            raise ConfigError(
+                f"The writer's `column` has {len(declared)} entries, for {len(sources)} columns"
+            )
+        return [_cells(*each, syntax) for each in zip(sources, declared, strict=True)]
 
     def _line_options(self, lines: LineFormat) -> dict[str, Any]:
         syntax, given = lines.syntax, part(self._content.writer.options, TextWriteOptions)
-        options = {"compress": given.compress, "encoding": given.encoding, "max_row_bytes": _LONGEST_ROW}
+        options = {"compress": given.compress, "encoding": given.encoding, "max_row_bytes": LONGEST_ROW_BYTES}
         if isinstance(syntax, JsonLines):
             return options
         if not isinstance(syntax, Csv | PlainText):
@@ -147,9 +152,22 @@ class WrittenFiles:
         }
 
 
-def _printed(form: Column, stored: Column, syntax: Syntax, position: int) -> Basis:
-    # Only quotes keep a value apart from the text for NULL.
-    null = syntax.null if isinstance(syntax, PlainText) else None
-    printed = Printed(stored, syntax.printing, syntax.printing.declared_at(position) is not None, null)
-    is_respelt = isinstance(syntax, JsonLines) and stored.kind in NUMBERS
-    return Basis(form, Column(stored.name, Kind.TEXT), (Tidy.NUMBER,) * is_respelt, printed=printed)
+def _cells(source: Stored, declared: Column | None, syntax: Syntax) -> Stored:
+    """Describes the cells of one column, which may have one of Hive's types."""
+    text = Column(source.column.name, Kind.TEXT)
+    typed = by_kind(declared or text)
+    is_text = typed.holds is Meaning.AS_TEXT
+    is_binary = typed.holds is Meaning.AS_BYTES
+    spelling = syntax.printing.byte_encoding if source.holds is Meaning.AS_BYTES else ""
+    return structs.replace(
+        typed,
+        form=text,
+        encoding=Encoding.TEXT,
+        stands_for=EVERY_MEANING,
+        second_digits=SECOND_DIGITS if typed.column.kind is Kind.DATETIME else None,
+        drops_zero_dates=True,
+        formats=syntax.printing.formats if is_text else None,
+        byte_spelling="base64" if is_binary else spelling,
+        # Only quotes keep a value apart from the text for NULL.
+        empty_is_null=isinstance(syntax, PlainText) and not syntax.null,
+    )

@@ -27,6 +27,7 @@ class Reading(Struct):
     scans: list[tuple[Pair, Scan]] = field(default_factory=list)
     counts: list[Counts] = field(default_factory=list)  # of each scan, after `run`
     rejected_file: str | None = None
+    zero_dates: int = 0  # that its readers delivered as NULL
 
     def run(self, runner: Runner) -> None:
         if not self.scans:
@@ -39,6 +40,7 @@ class Reading(Struct):
         if outcome.error:
             raise outcome.error
         self.counts, self.rejected_file = [entry.counts for entry in outcome.entries], outcome.rejected_file
+        self.zero_dates = outcome.tallies.get("zero_dates_as_null", 0)
         for (_, scan), counts in zip(self.scans, self.counts, strict=True):
             check_whole(scan, counts.records_written)
 
@@ -74,7 +76,7 @@ def read_both(runner: Runner, source: Reading, target: Reading) -> None:
     with closing(Launcher()) as launcher, ThreadPoolExecutor(1) as pool:
         ours = pool.submit(source.run, runner)
         try:
-            while not all(pair.method for pair, _ in source.scans) and not ours.done():
+            while not all("source" in pair.methods for pair, _ in source.scans) and not ours.done():
                 wait([ours], _PLANNING_CHECK_SECONDS)
             if ours.done():
                 ours.result()

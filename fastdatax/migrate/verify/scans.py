@@ -1,34 +1,32 @@
 """One reading of one side of a table: what its Tasks are told, and the files that they leave."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from fastdatax.connectors.columns import Column
-from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.errors import WriteError
-from fastdatax.migrate.verify.basis import Basis, Storage
-from fastdatax.native.row_hasher import Sums
+from fastdatax.migrate.verify.rules import Recipe
+from fastdatax.native.row_hasher_sums import Sums
 
-FileKind = Literal["sums", "hashes", "rows"]
-
-
-class Compared(Struct, frozen=True):
-    position: int  # in the batches
-    basis: Basis
+FileKind = Literal["sums", "counts", "hashes", "rows"]
 
 
 class Method(Struct, frozen=True):
-    """How both sides of a table are hashed."""
+    """How one side of a table is hashed."""
 
-    columns: tuple[Compared, ...]  # the key's come first
+    recipes: dict[int, Recipe]  # by the column's position in the batches; the key's come first
     key_count: int
-    storage: Storage
-    formats: ColumnFormats
     secret: bytes
+    key_takes_null: bool = False
+
+    def forms(self, offered: Sequence[Column]) -> tuple[Column, ...]:
+        """Gives what a reader is asked for. A column that is not compared comes as it is offered."""
+        return tuple(self.recipes[at].form if at in self.recipes else each for at, each in enumerate(offered))
 
 
 class Scan(Struct, frozen=True):
@@ -48,6 +46,15 @@ class Scan(Struct, frozen=True):
                 sums.merge(file.read())
         return sums
 
+    def counts(self) -> dict[int, Counter[str]]:
+        """Adds up what the hashers and steps have counted, by the column's position."""
+        totals = defaultdict[int, Counter[str]](Counter)
+        for path in self.files("counts"):
+            with open(path, "rb") as file:
+                for position, name, count in map(json.decode, file):
+                    totals[position][name] += count
+        return totals
+
     @contextmanager
     def saving(self) -> Iterator[None]:
         try:
@@ -62,4 +69,3 @@ class Scan(Struct, frozen=True):
 class DigestSettings(Struct, frozen=True):
     method: Method
     scan: Scan
-    target_forms: tuple[Column, ...] | None = None  # None on the source's side

@@ -28,6 +28,8 @@ class VerifyRequest(Struct, frozen=True, kw_only=True):
     job: JobConfig | None = None
     channels: int = 0  # 0 is one for each core, or the job's own number
     ignore_extra: bool = False
+    allow_rounding: bool = False  # a job allows both of these by itself
+    allow_conversion: bool = False
 
     def __repr__(self) -> str:
         """A location can hold a password."""
@@ -74,13 +76,16 @@ def _compare(request: VerifyRequest, runner: Runner) -> Verdict:
         from fastdatax.migrate.verify.jobs import verify_job
 
         return verify_job(runner, request.job, request.channels, request.ignore_extra)
+    from fastdatax.migrate.verify.equality import Terms
     from fastdatax.migrate.verify.sides import verify_sides
 
+    formats = tuple(request.files.date_formats)
     return verify_sides(
         runner,
         open_side(request.source, "source", request.files),
         open_side(request.target, "target", request.files),
         request.selection,
+        Terms(rounding=request.allow_rounding, conversion=request.allow_conversion, date_formats=formats),
         channels=request.channels,
         consistency=request.consistency,
         ignores_extra=request.ignore_extra,

@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.files.jsonl.reader_lines import MOST_LINE_BYTES
+from fastdatax.connectors.files.text.reader_options import USUAL_ROW_BYTES
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.testing.values import EDGES, canonical
 from tests.conformance.harness import FakeTaskContext, batch_of, make_job, write
@@ -148,9 +148,9 @@ def test_another_kind_of_file_is_named(lines, content, phrase, paths):
 
 
 def test_limits(lines):
-    assert lines(f'{{"a": "{"x" * (MOST_LINE_BYTES - 9)}"}}\n', "$.b").values == [None]
-    with pytest.raises(ReadError, match="more than 16 MiB"):
-        lines(f'{{"a": "{"x" * (MOST_LINE_BYTES - 8)}"}}\n', "$.b")
+    assert lines(f'{{"a": "{"x" * (USUAL_ROW_BYTES - 9)}"}}\n', "$.b").values == [None]
+    with pytest.raises(ReadError, match="longer than `maxRowBytes`"):
+        lines(f'{{"a": "{"x" * (USUAL_ROW_BYTES - 8)}"}}\n', "$.b")
     with pytest.raises(ReadError, match="more than 4096 top-level keys"):
         lines(json.dumps(dict.fromkeys(range(5000))))
     with pytest.raises(ReadError, match="does not start with JSON objects"):

@@ -153,10 +153,14 @@ def test_the_user(hdfs, monkeypatch):
     using.write(hdfs, ["a"], hdfsUsername="ann")
     assert only_file(hdfs).owner == "ann"
     using.write(hdfs, ["a"], writeMode="truncate")
+    assert only_file(hdfs).owner == "ann"  # a superuser keeps the owner of what it replaces
+    hdfs.client.delete(only_file(hdfs).path)
+    using.write(hdfs, ["a"])
     assert only_file(hdfs).owner == getpass.getuser()
+    hdfs.client.set_permission(only_file(hdfs).path, 0o604)
     monkeypatch.setenv("HADOOP_USER_NAME", "bob")
     using.write(hdfs, ["a"], writeMode="truncate")
-    assert only_file(hdfs).owner == "bob"
+    assert (only_file(hdfs).owner, only_file(hdfs).permission) == ("bob", 0o604)
     with using.connect(hdfs), pytest.raises(ConfigError, match="only one user"):
         using.write(hdfs, ["a"], hdfsUsername="ann")
 

@@ -1,14 +1,17 @@
-"""A throwaway S3 on loopback: moto's server."""
+"""A throwaway S3 on loopback: moto's server, or MinIO if FASTDATAX_TEST_S3 is "minio"."""
 
+import os
 import signal
-import socket
 import sys
 import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 from fastdatax.errors import ConnectError
+from tests.releases.fetch import program
 from tests.servers import PASSWORD, USER, free_port, running
 
 BUCKET = "tests"
@@ -17,6 +20,7 @@ BUCKET = "tests"
 @dataclass
 class S3Server:
     port: int
+    health_path: str
     pid: int | None = None
     client: object = None
 
@@ -26,7 +30,7 @@ class S3Server:
 
     def connect(self):
         try:
-            return socket.create_connection(("127.0.0.1", self.port))
+            return build_opener(ProxyHandler({})).open(self.endpoint + self.health_path)
         except OSError as error:
             raise ConnectError(str(error)) from None
 
@@ -52,19 +56,38 @@ class S3Folder:
 
     def uploads(self):
         """The multipart uploads that are neither completed nor aborted."""
-        return self.client.list_multipart_uploads(Bucket=BUCKET, Prefix=f"{self.key}/").get("Uploads", [])
+        # MinIO takes a prefix for a whole key.
+        uploads = self.client.list_multipart_uploads(Bucket=BUCKET).get("Uploads", [])
+        return [upload for upload in uploads if upload["Key"].startswith(f"{self.key}/")]
 
 
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
+@contextmanager
+def _moto(folder):
+    server = S3Server(free_port(), "/")
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(server.port)]
+    with running(server, command, folder, signal.SIGKILL):
+        yield server
+
+
+@contextmanager
+def _minio(folder):
+    server = S3Server(free_port(), "/minio/health/cluster")
+    settings = {"ROOT_USER": USER, "ROOT_PASSWORD": PASSWORD, "BROWSER": "off", "UPDATE": "off"}
+    settings["KMS_SECRET_KEY"] = f"tests:{'A' * 43}="  # for encryption on the server
+    command = ["env", f"HOME={folder}", *(f"MINIO_{name}={value}" for name, value in settings.items())]
+    command += [program("minio"), "server", "--address", f"127.0.0.1:{server.port}", folder / "data"]
+    with running(server, command, folder, signal.SIGKILL):
+        yield server
+
+
+@contextmanager
+def _with_bucket(starting):
     import boto3  # slow, and most sessions do without it
     from botocore.config import Config
 
-    server = S3Server(free_port())
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(server.port)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        with running(server, command, tmp_path_factory.mktemp("moto"), signal.SIGKILL):
+        with starting as server:
             server.client = boto3.client(
                 "s3",
                 endpoint_url=server.endpoint,
@@ -75,6 +98,21 @@ def s3_server(tmp_path_factory):
             )
             server.client.create_bucket(Bucket=BUCKET)
             yield server
+
+
+@pytest.fixture(scope="session")
+def moto_server(tmp_path_factory):
+    with _with_bucket(_moto(tmp_path_factory.mktemp("moto"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server(request, tmp_path_factory):
+    if os.environ.get("FASTDATAX_TEST_S3") == "minio":
+        with _with_bucket(_minio(tmp_path_factory.mktemp("minio"))) as server:
+            yield server
+    else:
+        yield request.getfixturevalue("moto_server")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What S3 and OSS have beyond the other stores."""
 
 import gzip
+import os
 import re
 import socket
 import threading
@@ -14,11 +15,12 @@ from msgspec import ValidationError
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.files.stores import s3 as s3_store
 from fastdatax.connectors.files.stores import s3_client
+from fastdatax.connectors.files.stores.s3_endpoint import configured_endpoint
 from fastdatax.errors import ConfigError, ConnectError, ReadError, WriteError
 from tests.conformance.harness import batch_of, make_job, read, rows_of, write
 from tests.faults.proxy import Action, Proxy, Step
 from tests.files.stores.places import Place, finish
-from tests.files.stores.s3_server import BUCKET
+from tests.files.stores.s3_server import BUCKET, S3Folder
 from tests.jobs import connector, constant_rows, discard, job
 from tests.servers import PASSWORD, free_port
 
@@ -136,7 +138,9 @@ def test_too_many_parts(s3, monkeypatch):
     assert make_job("osswriter", at(s3, "a", blockSizeInMB=1))._output.file_bytes < 10_000 * (5 << 20)
 
 
-def test_folder_markers_and_odd_keys(s3):
+def test_folder_markers_and_odd_keys(moto_server):
+    """MinIO takes no empty part in a key, and hides the objects below another object's name."""
+    s3 = S3Folder(moto_server)
     place = Place("s3", s3)
     place.fill("d/a", "d//a", "d/x?versionId=1", "d/e/b", "d/e")
     for marker in ("d", "d/", "d/empty/"):
@@ -229,6 +233,42 @@ def test_without_keys_s3_takes_the_environments(s3, monkeypatch):
             read("ossreader", options)
     [headers] = server.heard
     assert re.search("from-environment/[0-9]+/eu-west-3/", headers["Authorization"])
+
+
+@pytest.fixture
+def aws_config(tmp_path, monkeypatch):
+    """The path of the only AWS settings that there are, beside keys in the environment."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    files = {"CONFIG_FILE": tmp_path / "config", "SHARED_CREDENTIALS_FILE": os.devnull}
+    keys = {"ACCESS_KEY_ID": "id", "SECRET_ACCESS_KEY": PASSWORD, "EC2_METADATA_DISABLED": "true"}
+    for name, value in (files | keys).items():
+        monkeypatch.setenv(f"AWS_{name}", str(value))
+    return tmp_path / "config"
+
+
+@pytest.mark.parametrize(
+    ("variables", "region", "host"),
+    [
+        ({}, "us-east-1", "s3.us-east-1.amazonaws.com"),
+        ({"AWS_REGION": "cn-north-1"}, "cn-north-1", "s3.cn-north-1.amazonaws.com.cn"),
+        ({"AWS_PROFILE": "west"}, "cn-northwest-1", "s3.cn-northwest-1.amazonaws.com.cn"),
+        ({"AWS_PROFILE": "west", "AWS_REGION": "eu-west-3"}, "eu-west-3", "s3.eu-west-3.amazonaws.com"),
+    ],
+)
+def test_the_endpoint_of_a_region(aws_config, monkeypatch, variables, region, host):
+    aws_config.write_text("[profile west]\nregion = cn-northwest-1\n")
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert configured_endpoint() == (f"https://{host}", region, False)
+
+
+def test_copy_takes_a_profiles_region_and_endpoint(aws_config, cli, tmp_path):
+    with answering(403, "InvalidAccessKeyId") as server:
+        aws_config.write_text(f"[default]\nregion = cn-north-1\nendpoint_url = {server.url}\n")
+        assert configured_endpoint() == (server.url, "cn-north-1", True)
+        cli.copy("s3://tests/a.csv", tmp_path / "out.db").failed("InvalidAccessKeyId")
+    assert "/cn-north-1/" in server.heard[0]["Authorization"]
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ class Model:
             return []
         start = self.at
         if least > 1:
-            self._trim()
+            self._trim(always=True)
         if self.dialect.skips_blank and self._take_line_end():
             self.findings.add(Finding.BLANK)
             return []
@@ -74,8 +74,8 @@ class Model:
                 return values
             self._take(self.dialect.delimiter)
 
-    def _trim(self):
-        while self.dialect.trims and not self._at_field_end() and self.data[self.at] in b" \t":
+    def _trim(self, always=False):
+        while (always or self.dialect.trims) and not self._at_field_end() and self.data[self.at] in b" \t":
             self.at += 1
 
     def _character(self):

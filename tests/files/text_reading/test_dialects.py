@@ -97,7 +97,7 @@ def test_indexes_take_any_fields_of_ragged_rows(path):
     outcome = read(path, b"1,a,x\n2,b\n3,c,y,z\n4\n", column=[*indexes(1, 0), {"index": "01"}])
     assert outcome.rows == [("a", "1", "a"), ("b", "2", "b"), ("c", "3", "c")]
     assert outcome.reasons == [
-        f'{path}, line 4: the row has 1 field, and needs 2. Is `fieldDelimiter` "," right?'
+        f'{path}, line 4: the row has 1 field, and needs 2. Check `fieldDelimiter`, which is ","'
     ]
 
 

@@ -74,7 +74,8 @@ def test_a_file_of_one_column_is_read(path, content):
 
 
 @pytest.mark.parametrize(
-    ("content", "parameter"), [(b"a;b\nc;d\n", {"column": indexes(0)}), (b"tags\na;b\nc;d\n", HEADER)]
+    ("content", "parameter"),
+    [(b"a;b\nc;d\n", {"column": indexes(0)}), (b"tags\na;b\nc;d\n", {**HEADER, "column": indexes(0)})],
 )
 def test_lines_that_may_be_whole_values_draw_a_warning(path, content, parameter):
     outcome = read(path, content, **parameter)

@@ -90,7 +90,7 @@ def test_rejects_a_character_that_the_encoding_lacks(write, encoding, value):
 
 def test_the_summary_tells_of_strings_written_like_null(cli, tmp_path):
     writer = connector("txtfilewriter", path=str(tmp_path / "out"), fileName="out", writeMode="truncate")
-    writer["parameter"]["header"] = ["only"]
-    run = cli.run(job(constant_rows(3, "null", "a"), writer)).succeeded()
+    writer["parameter"] |= {"header": ["only"], "nullFormat": ""}
+    run = cli.run(job(constant_rows(3, "", "a"), writer)).succeeded()
     assert "values written like null: 3" in run.stderr
     assert "`header` has 1 names, but the rows have 2 columns" in run.stderr

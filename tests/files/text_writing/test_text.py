@@ -118,7 +118,8 @@ def test_replaced_values_are_counted(write):
 
 
 def test_counts_what_cannot_be_told_from_null(write):
-    assert write([("null", None), ("null", "a,b")]).context.tallies == {"values_written_like_null": 1}
+    written = write([("null", None), ("nulls", None)])
+    assert written.text == "nulls,null\n" and "equals `nullFormat`" in written.reasons[0]
     tallies = write([("",), (None,)], nullFormat="").context.tallies
     assert tallies == {
         "values_written_like_null": 1,

@@ -115,8 +115,11 @@ def test_a_difference_fails_the_copy_and_holds_the_watermark(numbers, tmp_path):
     target, flags = tmp_path / "target.db", {"incremental": "id", "overlap": 0}
     copy(numbers, target, **flags)
     in_sqlite(numbers, f"INSERT INTO numbers VALUES ({ROWS + 1}, 'new'), ({ROWS + 2}, 'newer')")
-    in_sqlite(target, "CREATE TRIGGER t AFTER INSERT ON numbers BEGIN UPDATE numbers SET word = ''; END;")
-    assert attempt(numbers, target, verify=True, **flags).outcome.error.code == "different"
+    blanking = "UPDATE numbers SET word = '' WHERE id = new.id"
+    in_sqlite(target, f"CREATE TRIGGER t AFTER INSERT ON numbers BEGIN {blanking}; END;")
+    assert (
+        attempt(numbers, target, verify=True, fire_triggers=True, **flags).outcome.error.code == "different"
+    )
     in_sqlite(target, "DROP TRIGGER t")
     assert copy(numbers, target, **flags).outcome.counts.records_read == 3
     assert copy(numbers, target, **flags).outcome.counts.records_read == 1

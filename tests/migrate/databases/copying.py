@@ -3,6 +3,7 @@
 from contextlib import closing, contextmanager
 
 from fastdatax.migrate.locations import open_side
+from fastdatax.migrate.side import Allowances
 from tests.migrate.files.copying import everything, transfer
 from tests.migrate.verify.comparing import Sqlite, location
 
@@ -21,7 +22,7 @@ def side(place, role="source"):
 def planned(source, target, if_exists="fail", resuming=False, only=everything):
     with side(source) as reading, side(target, "target") as writing:
         tables = reading.tables(only)
-        loading = writing.plan_loading(reading, tables, if_exists, resuming)
+        loading = writing.plan_loading(reading, tables, if_exists, resuming, Allowances())
         loading.left_out += reading.left_out(tables, only)
         yield reading, loading
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -96,7 +98,7 @@ def test_a_foreign_key_of_the_target_is_upheld(new, engine):
     shop(source)
     source.execute("UPDATE orders SET person = 9")
     shop(target)
-    with pytest.raises(WriteError, match=r"Cannot uphold foreign key .* key \(9\)"):
+    with pytest.raises(WriteError, match=r"Cannot uphold foreign key orders_.* of table orders: "):
         copy(source, target, "upsert")
 
 
@@ -129,8 +131,7 @@ def test_many_small_sqlite_tables_are_replaced_without_renames(new):
 def test_a_replacement_keeps_the_privileges(new):
     source, target = _shops(new, "postgresql")
     target.execute("""
-        ALTER TABLE people ADD gone int;
-        GRANT SELECT, UPDATE (name, gone) ON people TO PUBLIC; GRANT USAGE ON people_id_seq TO PUBLIC
+        GRANT SELECT, UPDATE (name) ON people TO PUBLIC; GRANT USAGE ON people_id_seq TO PUBLIC
     """)
     copy(source, target, "replace")
     assert target.rows("""
@@ -154,7 +155,7 @@ def test_the_first_failure_is_the_one_reported(new):
     phase = [Step("wait", ["DO SLEEP(60)"], weight=1), Step("fail", ["DO SLEEP(0.1)", "DROP TABLE missing"])]
     with (
         side(new("mysql")) as target,
-        closing(Crew(target, 2, 2, "", "")) as crew,
+        closing(Crew(target.existing_tables(target.builder()), 2, "", "", print)) as crew,
         pytest.raises(WriteError, match="Cannot fail: Unknown table"),
     ):
         crew.run(phase)
@@ -256,12 +257,44 @@ def test_resuming_waits_for_what_the_server_still_builds(new, engine, monkeypatc
             with side(target) as watching:
                 while not (watching.is_running("_fastdatax_copy_") or finishing.done()):
                     time.sleep(0.01)
-            monkeypatch.setattr("fastdatax.migrate.databases.steps.time", SimpleNamespace(sleep=release))
+            monkeypatch.setattr(
+                "fastdatax.migrate.databases.steps.time",
+                SimpleNamespace(sleep=release, monotonic=time.monotonic),
+            )
             with planned(source, target, resuming=True) as (_, second):
                 assert done
                 assert "ALTER TABLE `" not in second.script() and "INDEX" not in second.script()
         finally:
             target.execute("ROLLBACK")
+
+
+def test_a_lock_that_stays_ends_the_copy_and_names_its_holder(new, monkeypatch):
+    source, target = _shops(new, "sqlite")
+    monkeypatch.setattr("fastdatax.migrate.databases.steps._PATIENCE_MINUTES", 0)
+    holding = (
+        "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.executescript(sys.argv[2]); input('!')"
+    )
+    command = [sys.executable, "-c", holding, target.path, "BEGIN; SELECT * FROM people"]
+    source.execute("UPDATE sqlite_sequence SET seq = 99")  # so that there is a counter to move
+    with planned(source, target, "upsert") as (_, loading):
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+            reader.stdout.read(1)
+            with pytest.raises(WriteError, match=f"process {reader.pid} has held a lock"):
+                loading.finish(1)
+            reader.stdin.write(b"\n")
+        loading.finish(1)
+
+
+def test_notes_hold_no_statement_of_their_own(new):
+    source, target = _shops(new, "postgresql")
+    note = json.loads(Path(__file__).with_name("notes_version_2.json").read_text())[1]
+    note["dropped_keys"][0]["options"] += ", DROP COLUMN amount"
+    target.execute(
+        "CREATE TABLE _fastdatax_notes_0000000000000000 (id varchar(16), version integer, record text)"
+    )
+    target.execute("INSERT INTO _fastdatax_notes_0000000000000000 VALUES ('', 2, %s)", [(json.dumps(note),)])
+    with pytest.raises(ConfigError, match="is damaged"):
+        copy(source, target, "upsert")
 
 
 def test_lost_staging_tables_never_replace_rows(new):
@@ -276,30 +309,30 @@ def test_lost_staging_tables_never_replace_rows(new):
 @pytest.mark.parametrize("resuming", [True, False])
 def test_suspended_foreign_keys_come_back_after_a_kill(new, resuming):
     source, target = _shops(new, "postgresql")
-    target.execute("""
-        CREATE TRIGGER same BEFORE UPDATE ON orders FOR EACH ROW
-        EXECUTE FUNCTION suppress_redundant_updates_trigger()
-    """)
+    target.execute("CREATE TABLE old_orders () INHERITS (orders)")  # no join can check its key
     with planned(source, target, "upsert") as (_, loading):
         loading.begin()
     assert outline(target)["orders"][1] == []
     copy(source, target, "upsert", resuming)
+    target.execute("DROP TABLE old_orders")
     assert (outline(target), names(target)) == (SHOP, ["orders", "people"])
 
 
-def test_notes_of_version_1_open(new):
+@pytest.mark.parametrize("version", [1, 2])
+def test_notes_of_each_version_open(new, version):
     source, target = _shops(new, "postgresql")
     target.execute("""
         ALTER TABLE orders DROP CONSTRAINT orders_person_fkey;
         ALTER TABLE people DROP CONSTRAINT people_name_key;
-        CREATE TABLE _fastdatax_notes_0 (id varchar(16), version integer, record text)
+        CREATE TABLE _fastdatax_notes_0000000000000000 (id varchar(16), version integer, record text)
     """)
-    notes = json.loads(Path(__file__).with_name("notes_version_1.json").read_text())
+    notes = json.loads(Path(__file__).with_name(f"notes_version_{version}.json").read_text())
     target.execute(
-        "INSERT INTO _fastdatax_notes_0 VALUES ('', 2, %s)", [(json.dumps(note),) for note in notes]
+        "INSERT INTO _fastdatax_notes_0000000000000000 VALUES ('', 3, %s)",
+        [(json.dumps(note),) for note in notes],
     )
     with pytest.raises(ConfigError, match="from a later fastdatax"):
         copy(source, target, "upsert")
-    target.execute("UPDATE _fastdatax_notes_0 SET version = 1")
+    target.execute(f"UPDATE _fastdatax_notes_0000000000000000 SET version = {version}")
     copy(source, target, "upsert")
     assert (outline(target), names(target)) == (SHOP, ["orders", "people"])

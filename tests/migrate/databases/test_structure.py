@@ -34,7 +34,8 @@ def test_keys_defaults_counters_and_odd_names(new, origin, engine):
     source.execute(f"CREATE INDEX {index} ON {odd[2]} ({odd[3]})")
     source.execute("CREATE VIEW totals AS SELECT 1 AS one; CREATE TABLE fastdatax_progress (job int)")
 
-    assert copy(source, target) == ["view totals"]
+    listed = [each for each in copy(source, target) if not each.startswith(("collation", "the rowids"))]
+    assert listed == ["view totals", "table fastdatax_progress (fastdatax keeps that name for itself)"]
 
     assert names(target) == sorted(["orders", "people", *ODD_NAMES[1:4]])
     assert outline(target) == outline(source)
@@ -73,7 +74,7 @@ def test_names_that_the_target_cannot_take(new, engine):
             ]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["mariadb", "postgresql", "sqlite"])
 def test_keys_that_differ_in_case_accents_or_spaces_stay_apart(new, engine):
     source, target = new("sqlite" if engine == "postgresql" else "postgresql"), new(engine)
     keys = ["a", "A", "a ", "á", "😀", "😁", "", "x" * 700]
@@ -85,7 +86,7 @@ def test_keys_that_differ_in_case_accents_or_spaces_stay_apart(new, engine):
         UPDATE words SET long = '{"y" * 2000}' WHERE word = 'a';
         INSERT INTO uses SELECT word FROM words
     """)
-    assert copy(source, target) == []
+    assert [each for each in copy(source, target) if not each.startswith("the rowids")] == []
     assert sorted(target.rows("SELECT word FROM words")) == sorted((key,) for key in keys)
     assert outline(target)["uses"][1] == [(("word",), "words", "NO ACTION", True)]
     assert described(target)["words"].key == ("word",)
@@ -122,10 +123,13 @@ def test_postgresql_keeps_what_only_it_has(new):
     """)
     for mode in ("fail", "replace"):
         assert sorted(copy(source, target, mode)) == [
-            "domain code (it becomes character varying(5)) in column c of table Other.t",
+            "domain code",
+            "domain code (it becomes character varying(5), with no check or default) "
+            "in column c of table Other.t",
             "routine one",
             "the default one() of column n of table Other.t",
             "the inheritance of table base",
+            "the link to the parent of table heir",
             "the partitions of table parts",
             "type pair",
             "type pair (it becomes text) in column p of table Other.t",
@@ -140,7 +144,7 @@ def test_postgresql_keeps_what_only_it_has(new):
 
 
 def test_mysql_keeps_what_only_it_has(new):
-    source, target = new("mysql"), new("mysql")
+    source, target = new("mariadb"), new("mariadb")
     source.execute(r"""
         CREATE TABLE t (
             id int unsigned AUTO_INCREMENT PRIMARY KEY COMMENT 'NOT NULL, (\\ 编号''',
@@ -169,11 +173,11 @@ def test_mysql_keeps_what_only_it_has(new):
     )
     table = described(other)["t"]
     assert (table.comment, table.columns[0].comment) == ("it's", "NOT NULL, (\\ 编号'")
-    assert (table.columns[2].default.is_now, table.columns[3].default.constant) == (True, "é\n")
+    assert (table.columns[2].default.clock, table.columns[3].default.constant) == ("timestamp", "é\n")
 
 
 def test_a_default_does_not_draw_on_a_sequence_of_the_source(new):
-    source, target = new("mysql"), new("mysql")
+    source, target = new("mariadb"), new("mariadb")
     source.execute("CREATE SEQUENCE s; CREATE TABLE t (a int DEFAULT nextval(s), b text DEFAULT 'nextval(')")
     assert copy(source, target) == ["the default of column a of table t", "sequence s"]
     target.execute("INSERT INTO t () VALUES ()")
@@ -252,6 +256,7 @@ def test_what_the_rows_break_is_listed(new):
         "the default hex(1) of column e of table child",
         "the index on (body) of table parent (a value is too long)",
         "the primary key (it has NULL, so it becomes a unique key) of table child",
+        "the rowids of table child",
     ]
 
 

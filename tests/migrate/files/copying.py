@@ -9,6 +9,7 @@ from fastdatax.connectors.contract import Intake, JobContext
 from fastdatax.migrate.files import FileOptions
 from fastdatax.migrate.locations import open_side
 from fastdatax.migrate.running import job_tree
+from fastdatax.migrate.side import Allowances
 from tests.conformance.harness import FakeTaskContext, copied, make_task, rows_of, shipped
 from tests.jobs import discard
 
@@ -61,7 +62,8 @@ def transfer(reader, writer, publish=True):
 def copy(source, target, if_exists="fail", resuming=False, stop_after=None, **options):
     """`stop_after` so many tables leaves the copy as a failure would."""
     with side(source, **options) as reading, side(target, "target", **options) as writing:
-        loading = writing.plan_loading(reading, reading.tables(everything), if_exists, resuming)
+        reading.expect_target(writing, if_exists)
+        loading = writing.plan_loading(reading, reading.tables(everything), if_exists, resuming, Allowances())
         loading.begin()
         for number, load in enumerate(loading.loads):
             fails = number == stop_after
@@ -87,6 +89,8 @@ def rows_in(opened, table, rejected=None):
 def read(location, rejected=None, **options):
     """The type of each column, and the rows, for each table."""
     with side(location, **options) as opened:
+        if rejected is not None:
+            opened.expect_target(None, "fail", error_limit=100)
         return {
             table.label: (
                 {each.name: each.column.kind.value for each in table.columns},

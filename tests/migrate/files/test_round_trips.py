@@ -73,6 +73,8 @@ def test_a_description_brings_no_sql_of_its_own(tmp_path):
     description = json.loads(saved.read_text())
     for field, declared in zip(description["fields"], ("integer", "text, extra int"), strict=True):
         field.update(dialect="postgresql", declared=declared)
-    saved.write_text(json.dumps(description))
+    del description["checksum"]
+    files = [part["name"] for part in description["files"]]
+    saved.write_text(json.dumps({**description, "version": 1, "files": files}))
     with side(tmp_path / "out") as folder:
         assert [each.declared for each in folder.tables(everything)[0].columns] == ["integer", ""]

@@ -89,6 +89,7 @@ def test_what_is_no_set_of_tables_is_refused(tmp_path, files, phrase):
         "\ufeff" + CLEAN,
         "\n" + CLEAN.replace("\n", "\n\n"),
         CLEAN.strip(),
+        CLEAN.replace("\n2", "\n  \n2"),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",\n")),
         *(CLEAN.replace(",", delimiter) for delimiter in ";\t|"),
     ],

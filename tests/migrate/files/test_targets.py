@@ -62,8 +62,6 @@ def test_a_folder_reads_back_as_it_was_written(tmp_path, out, options):
     source = put(tmp_path / "in", {**tables, "none.parquet": {"a": pa.array([], pa.int8())}})
     copy(source, out, **options)
     written, expected = read(out), read(source)
-    if options.get("format") == "orc":
-        expected["all"][0]["id"] = "decimal"
     assert written == expected
     assert read(out / "all") == {"all": expected["all"]}
 
@@ -98,9 +96,9 @@ def test_append_and_replace(source, out):
         copy(source, out)
     copy(source, out, "append")
     assert counts(out) == {"a": 2, "b": 2}
-    put(source, {"a.csv": "id,v\n1.5,x\n"})
-    with pytest.raises(FastdataxError, match=r"id as int64, and the source as decimal\(15,1\)"):
-        copy(source, out, "append")
+    copy(put(source.with_name("ints"), {"a.parquet": {"id": [1]}}), out.with_name("typed"))
+    with pytest.raises(FastdataxError, match="id as int64, and the source as float64"):
+        copy(put(source.with_name("floats"), {"a.parquet": {"id": [1.5]}}), out.with_name("typed"), "append")
     copy(source, out, "replace", stop_after=0)
     assert counts(out) == {"a": 2, "b": 2}
     copy(source, out, "replace")
@@ -133,8 +131,17 @@ def test_a_kill_between_any_two_steps_leaves_the_old_rows_or_the_new(tmp_path, m
         for name in ("rename", "remove"):
             patch.setattr(LocalStore, name, photographing(getattr(LocalStore, name)))
         copy(source, tmp_path / "start", mode)
-    found = [read(state).get("t", ({}, []))[1] for state in states]
-    assert found == [before] * 2 + [after] * (len(states) - 2)
+
+    def rows(state):
+        try:
+            return read(state)["t"][1]
+        except FastdataxError as error:
+            assert "a copy into it has not finished" in error.cause
+            return []
+
+    found = list(map(rows, states))
+    switch = found.index(after)
+    assert switch >= 2 and found == [before] * switch + [after] * (len(states) - switch)
     for state in states[:-1]:  # the last step ends the copy
         copy(source, state, mode, resuming=True)
         assert read(state)["t"][1] == after
@@ -222,7 +229,7 @@ def test_names_that_differ_in_case_keep_their_folders(tmp_path, out):
     source = put(tmp_path / "in", {"T.csv": TWO["a.csv"], "t.csv": TWO["b.csv"], "a.b *.csv": TWO["b.csv"]})
     copy(source, out)
     copy(source / "T.csv", out, "append")
-    assert sorted(path.name for path in out.iterdir()) == ["%54", "a%2Eb%20%2A", "t"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["%54", "a%2Eb%20%2A", "t"]
     assert counts(out) == {"T": 2, "t": 1, "a.b *": 1}
 
 
@@ -230,7 +237,7 @@ def test_the_description_of_version_1_opens_and_a_later_one_is_refused(out):
     folder = shutil.copytree(Path(__file__).with_name("version_1"), out)
     assert read(folder) == {"sales.my orders": ({"id": "int16", "code": "text"}, [(1, "12"), (2, None)])}
     [saved] = folder.glob("*/.fastdatax.table")
-    saved.write_text('{"version": 2}')
+    saved.write_text('{"version": 3}')
     with pytest.raises(FastdataxError, match="from a later fastdatax"):
         read(folder)
 

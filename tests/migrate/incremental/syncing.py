@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from fastdatax.migrate.incremental import Increment
+from fastdatax.migrate.side import Allowances
 from tests.migrate.files.copying import everything, side, transfer
 
 
@@ -18,7 +19,7 @@ class Sync:
         with side(self.source) as source, side(self.target, "target") as target:
             tables = source.tables(everything)
             increment = self.increment = Increment(source, target, tables, self.column, overlap)
-            loading = target.plan_loading(source, tables, "upsert", False)
+            loading = target.plan_loading(source, tables, "upsert", False, Allowances())
             increment.begin()
             loading.begin()
             if fails:
@@ -28,7 +29,7 @@ class Sync:
             context = transfer(reader, load.writer)
             assert context.rejected == []
             loading.finish(1)
-            increment.finish()
+            increment.finish(None)
             return context.written
 
     def query(self, sql):

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -82,15 +83,22 @@ def test_a_table_that_cannot_work_is_refused(tmp_path, columns, phrase):
         Sync(tmp_path / "a.db", tmp_path / "b.db").run()
 
 
-def test_the_sample_of_version_1_opens_and_a_later_version_is_refused(sync):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_each_version_opens_and_a_later_version_is_refused(sync, version):
     sync.run()
-    [(written,)] = sync.query(f"SELECT record FROM {TABLE}")
-    sample = json.loads(Path(__file__).with_name("version_1.json").read_text())
-    sample["source"] = json.loads(written)["source"]  # the one part that depends on the place
-    sync.query(f"UPDATE {TABLE} SET version = 1, record = '{json.dumps(sample)}'")
+    [(text,)] = sync.query(f"SELECT record FROM {TABLE}")
+    written = json.loads(text)
+    sample = json.loads(Path(__file__).with_name(f"version_{version}.json").read_text())
+    sample |= {name: written[name] for name in ("source", "identity") if name in sample}  # they go by place
+    names = [
+        sample[name] for name in ("source", "source_table", "target_table", "identity") if name in sample
+    ]
+    key = sha256(json.dumps(names).encode()).hexdigest()
+    sync.query(f"UPDATE {TABLE} SET id = '{key}', version = {version}, record = '{json.dumps(sample)}'")
     assert sync.run() == 2
-    sync.query(f"UPDATE {TABLE} SET version = 2")
-    with pytest.raises(ConfigError, match="version 2, from a later fastdatax"):
+    assert sync.query(f"SELECT version, record FROM {TABLE}") == [(2, text)]
+    sync.query(f"UPDATE {TABLE} SET version = 3")
+    with pytest.raises(ConfigError, match="version 3, from a later fastdatax"):
         sync.run()
 
 

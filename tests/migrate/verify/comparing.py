@@ -75,7 +75,7 @@ def job_of(*entries, **setting):
 def run(job):
     with runner() as running:
         outcome = running.run(job)
-    assert outcome.error is None
+    assert outcome.error is None, outcome.error
     return outcome
 
 

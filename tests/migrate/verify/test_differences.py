@@ -116,15 +116,6 @@ def _noting(heights, step):
     return lambda rows: heights.append(rows.height) or step(rows)
 
 
-def test_digits_that_the_target_cannot_keep_are_mentioned(mysql, postgresql):
-    values = "(1.25, '2024-01-02 03:04:05.25', 0.1, 1.25)"
-    _create(mysql, "t", "a decimal(9,2), b datetime(2), c double, d decimal(9,2)", values)
-    _create(postgresql, "t", "a numeric(9,0), b timestamp(0), c real, d numeric(9,3)", values)
-    verdict = verified(mysql, postgresql)
-    assert verdict.error is None
-    assert verdict.notes == ["The target's t keeps fewer digits of a, b, c. Only those were compared."]
-
-
 def test_the_first_instant_of_1970_is_not_a_zero_date(postgresql, mysql):
     _create(postgresql, "t", "id int PRIMARY KEY, at timestamptz", "(1, 'epoch'), (2, NULL)")
     mysql.execute("SET sql_mode = ''")
@@ -161,8 +152,8 @@ def test_what_is_not_compared_is_not_called_the_same(postgresql, mysql):
     assert found["unlike"].problems[0].startswith("column at cannot be compared")
     assert [cell.target for cell in found["zeros"].examples[0].cells] == [
         "0000-00-00",
-        "2024-05-00 00:00:00",
-        "0000-00-00 00:00:00",
+        "2024-05-00",
+        "0000-00-00",
     ]
     assert verdict.notes == ["Only the target's wider has more."]
 

@@ -124,12 +124,14 @@ def _fill(source, target, cases):
         ("postgresql", "sqlite", INTO_SQLITE),
     ],
 )
-def test_what_a_target_does_on_the_way_in_is_no_difference(request, ours, theirs, cases):
+def test_what_a_job_intends_is_no_failure(request, ours, theirs, cases):
     source, target = request.getfixturevalue(ours), request.getfixturevalue(theirs)
     if ours == "mysql":
         source.execute("SET sql_mode = ''")
     _fill(source, target, cases)
-    job = job_of((plugin(source, "reader", "a"), plugin(target, "writer", "b")))
+    session = ["SET sql_mode = ''"] if theirs == "mysql" else []  # MySQL's default takes no zero date
+    writer = plugin(target, "writer", "b", allowRounding=True, session=session)
+    job = job_of((plugin(source, "reader", "a"), writer))
     run(job)
     verdict = verified_job(job)
     assert verdict.error is None, printed(verdict)
@@ -147,9 +149,9 @@ def test_a_loss_that_the_column_did_not_force_is_a_difference(mysql, postgresql)
     )
     [table] = verified_job(job_of((plugin(mysql, "reader", "a"), plugin(postgresql, "writer", "b")))).tables
     assert [(cell.column, cell.source, cell.target) for cell in table.examples[0].cells] == [
-        ("at", "2024-01-02 03:04:05.678000", "2024-01-02 03:04:05"),
-        ("amount", "1.235", "1.230"),
-        ("big", "70000 (it is out of range)", "NULL"),
+        ("at", "2024-01-02 03:04:05.678", "2024-01-02 03:04:05"),
+        ("amount", "1.2345", "1.23"),
+        ("big", "70000", "NULL"),
         ("note", "'{\"a\": 1}'", '\'{"a": "1"}\''),
     ]
 
@@ -223,7 +225,7 @@ def test_files_are_read_back_as_they_were_written(postgresql, tmp_path):
         "CREATE TABLE a"
         "(id int PRIMARY KEY, name text, at timestamptz, day date, x float8, n numeric, b bytea);"
         "INSERT INTO a VALUES (1, ' null', '2024-01-02 03:04:05.5', '2024-01-02', '-0', 1.50, 'ab'),"
-        "(2, 'null', NULL, NULL, 'NaN', 1e30, ''), (3, '', NULL, NULL, 0.1, NULL, NULL),"
+        "(2, 'nulls', NULL, NULL, 'NaN', 1e30, ''), (3, '', NULL, NULL, 0.1, NULL, NULL),"
         "(4, '\"é\\', NULL, NULL, 1, 1, '')"
     )
     types = ("bigint", "string", "timestamp", "date", "float", "decimal(38,1)", "binary")
@@ -232,6 +234,7 @@ def test_files_are_read_back_as_they_were_written(postgresql, tmp_path):
     writers = [
         ("txtfilewriter", {"fieldDelimiter": "||", "dateFormat": "yyyy/MM", "header": ["a||b"]}),
         ("txtfilewriter", {"escapeChar": "\\", "nullFormat": "\\N"}),
+        ("txtfilewriter", {"nullFormat": ""}),
         (
             "txtfilewriter",
             {"fileFormat": "csv", "compress": "gzip", "encoding": "GBK", "byteEncoding": "hex"},

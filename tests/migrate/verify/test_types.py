@@ -49,7 +49,7 @@ MYSQL = {
     "longblob": ["''", "x'00ff00'"],
     "enum('', 'a ', 'b')": ["''", "'b'"],
     "set('b', 'a')": ["''", "'a,b'"],
-    "json": ["""'{"b": 1.0,  "a": [1e400]}'""", "'null'"],
+    "json": ["""'{"b": 1.0,  "a": [1e40]}'""", "'null'"],
     "point": ["point(1, 2)"],
 }
 POSTGRESQL = {
@@ -106,11 +106,11 @@ SQLITE = {
     "blob": ["x''", "x'00ff00'"],
     "boolean": [0, 1],
     "decimal(9,2)": [0, "-9999999.99", "0.1"],
-    "numeric": [2**63 - 1, "0.1"],
+    "numeric": [1, 2**63 - 1, "0.1"],
     "date": ["'0001-01-01'", "'9999-12-31'"],
     "datetime": ["'2024-01-02T03:04'", "'9999-12-31 23:59:59.999'"],
     "timestamp": ["'2024-01-02 03:04:05+08:00'", "'2024-01-02T03:04:05.5Z'"],
-    "datetime ": ["''", "1700000000"],
+    "datetime ": ["1", "''", "1700000000"],
     "": ["1", "1.0", "'a'"],
 }
 TYPES = {"mysql": MYSQL, "postgresql": POSTGRESQL, "sqlite": SQLITE}
@@ -165,8 +165,8 @@ def _filled(place, ours, theirs):
     return source, names
 
 
-def _copy(source, target, kind):
-    verdict = copied(source, target, files=FileOptions(format=kind if kind in FORMATS else ""))
+def _copy(source, target, kind, **flags):
+    verdict = copied(source, target, files=FileOptions(format=kind if kind in FORMATS else "", **flags))
     assert (verdict.error, verdict.notes) == (None, []), printed(verdict)
 
 
@@ -187,7 +187,7 @@ def test_a_copy_of_files_is_the_same(place, ours, kind, theirs, is_described):
     _copy(source, folder, kind)
     for description in () if is_described else list(folder.glob("*/.fastdatax.table")):
         description.unlink()
-    _copy(folder, target, theirs)
+    _copy(folder, target, theirs, ignore_manifest=not is_described)
     for sides in ((folder, target), (source, folder)):
-        verdict = verified(*sides)
+        verdict = verified(*sides, files=FileOptions(ignore_manifest=not is_described))
         assert verdict.error is None, printed(verdict)

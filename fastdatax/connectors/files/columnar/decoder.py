@@ -17,7 +17,7 @@ from fastdatax.connectors.files.columnar.matching import UNTYPED, Outline, Selec
 from fastdatax.connectors.files.columnar.opening import opened, outline
 from fastdatax.connectors.files.columnar.part_reader import PartReader, UnreadableError
 from fastdatax.connectors.files.columnar.reader_options import ColumnarReadOptions
-from fastdatax.connectors.files.format import Rows
+from fastdatax.connectors.files.format import Rows, is_same_form
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.kernels import call, cast, joined, python_value
 
@@ -87,7 +87,7 @@ class _FilePlan:
     ) -> None:
         self._label, self._fields, self._reject = shape.label, fields, context.reject
         self._origins = selection.origins(shape)
-        self._columns: dict[int, tuple[Column, Converter]] = {}
+        self._columns: dict[int, tuple[Column, Converter | None]] = {}
         for number, (origin, field) in enumerate(zip(self._origins, fields, strict=True)):
             if isinstance(origin, int) and shape.columns[origin].native_type == UNTYPED:
                 self._origins[number] = None
@@ -96,7 +96,10 @@ class _FilePlan:
                 is_clock_text = field.kind in field.other_kinds
                 described = structs.replace(field, kind=Kind.DATETIME) if is_clock_text else field
                 selection.check_type(shape, shape.columns[origin], described)
-                self._columns[number] = column, Converter(column, field, formats, exact=True)
+                converter = (
+                    None if is_same_form(column, field) else Converter(column, field, formats, exact=True)
+                )
+                self._columns[number] = column, converter
         self.positions = sorted({origin for origin in self._origins if isinstance(origin, int)})
         self._habits = {position: reader.habits(position) for position in self.positions}
         self._twinned = [position for position in self.positions if self._habits[position].is_int96]
@@ -114,7 +117,7 @@ class _FilePlan:
             column, converter = self._columns[number]
             found: Faults = {}
             values = plain_values(raw[origin], twins.get(origin), column, self._habits[origin], found)
-            values, unfit = converter.convert(values)
+            values, unfit = converter.convert(values) if converter else (values, {})
             arrays.append(values)
             faults = unfit | {row: f"column {field.name}: {why}" for row, why in found.items()} | faults
         if not faults:

@@ -7,7 +7,7 @@ from pyarrow import types
 
 from fastdatax.connectors.arrow_types import arrow_type
 from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
-from fastdatax.connectors.files.columnar.matching import INT96, UNTYPED
+from fastdatax.connectors.files.columnar.matching import INT96, NESTED, UNTYPED
 from fastdatax.connectors.files.columnar.part_reader import Habits
 
 _SECOND_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 6}
@@ -46,4 +46,6 @@ def to_column(field: "pa.Field[Any]", habits: Habits) -> Column:
         return Column(name, Kind.BYTES)
     if types.is_null(own):
         return Column(name, Kind.TEXT, native_type=UNTYPED)
+    if types.is_nested(own):
+        return Column(name, Kind.TEXT, native_type=NESTED)
     return Column(name, _KINDS.get(own, Kind.TEXT))

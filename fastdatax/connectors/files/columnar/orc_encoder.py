@@ -15,6 +15,13 @@ from fastdatax.errors import FastdataxError, WriteError
 
 _FOOTER_ENTRY_BYTES = 300  # in memory, for each column of each stripe
 
+# A file ends with its writer's version and the magic word, which close the postscript, and then the length of
+# that. Hive 2.0 and 2.1 fail on a version that they do not know (HIVE-16683), unless it is the greatest
+# 32-bit integer. Every reader takes that for a later writer than itself.
+_MAGIC = b"\x82\xf4\x03\x03ORC"
+_OWN_VERSION, _FUTURE_VERSION = b"\x30\x06", b"\x30\xff\xff\xff\xff\x07"
+_END_BYTES = len(_OWN_VERSION + _MAGIC) + 1
+
 
 class OrcEncoder:
     def __init__(self, storer: Storer, codec: str, sizing: Sizing) -> None:
@@ -55,7 +62,9 @@ class _OrcFile:
 
     def finish(self) -> None:
         with self._output.errors():
+            self._output.hold_end()
             self._writer.close()
+            self._output.release_end()
 
 
 class _Output:
@@ -66,8 +75,22 @@ class _Output:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._failure: FastdataxError | None = None
+        self._end: bytes | None = None
+
+    def hold_end(self) -> None:
+        """Keeps the last bytes back from here on."""
+        self._end = b""
+
+    def release_end(self) -> None:
+        """Writes them, with a writer's version that every Hive accepts."""
+        end, self._end = self._end or b"", None
+        fields = end[:-1].replace(_OWN_VERSION + _MAGIC, _FUTURE_VERSION + _MAGIC)
+        self.write(fields + bytes([end[-1] + len(fields) + 1 - len(end)]))
 
     def write(self, data: bytes) -> None:
+        if self._end is not None:
+            held = self._end + data
+            data, self._end = held[:-_END_BYTES], held[-_END_BYTES:]
         try:
             self._sink.write(data)
         except FastdataxError as error:

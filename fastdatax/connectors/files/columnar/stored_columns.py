@@ -8,7 +8,7 @@ from fastdatax.connectors.columns import DECIMAL128_DIGITS, INTEGER_RANGES, Colu
 from fastdatax.connectors.contract import ColumnFormats, has_variable
 from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.connectors.files.columnar.hive_types import ColumnOptions, declared_column
-from fastdatax.connectors.files.format import Layout
+from fastdatax.connectors.files.format import Layout, counting_rounded
 from fastdatax.errors import ConfigError
 
 # What holds each kind that Hive lacks.
@@ -86,7 +86,8 @@ def _settle(
         stored = structs.replace(stand_in, name=entry.name)
     if column.kind in INTEGER_RANGES and stored.kind is Kind.TEXT and column.is_bits:
         return column, stored  # as its number, not in base 2
-    return best_form(column, stored, formats, exact=not for_hive), stored
+    form = best_form(column, stored, formats, exact=not for_hive and stored.kind is Kind.DECIMAL)
+    return counting_rounded(form, stored), stored
 
 
 def _hive_stand_in(column: Column) -> Column | None:

@@ -9,8 +9,8 @@ from fastdatax.connectors.arrow_types import arrow_schema
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, TaskContext
 from fastdatax.connectors.conversion.batches import convert_batch
-from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rows import Faults, keep
+from fastdatax.connectors.files.counting import CountingConverter
 from fastdatax.connectors.files.format import Layout
 from fastdatax.connectors.kernels import call
 
@@ -24,7 +24,7 @@ class Storer:
         self.schema = arrow_schema(layout.stored)
         self._reject = context.reject
         self._converters = [
-            _LimitedConverter(source, stored, formats, exact, for_orc)
+            _LimitedConverter(source, stored, formats, context, exact, for_orc)
             for source, stored in zip(layout.delivered, layout.stored, strict=True)
         ]
 
@@ -37,11 +37,17 @@ class Storer:
                 yield pa.RecordBatch.from_arrays(arrays, schema=self.schema)
 
 
-class _LimitedConverter(Converter):
+class _LimitedConverter(CountingConverter):
     def __init__(
-        self, source: Column, stored: Column, formats: ColumnFormats, exact: bool, for_orc: bool
+        self,
+        source: Column,
+        stored: Column,
+        formats: ColumnFormats,
+        context: TaskContext,
+        exact: bool,
+        for_orc: bool,
     ) -> None:
-        super().__init__(source, stored, formats, exact=exact)
+        super().__init__(source, stored, formats, context, exact and stored.kind is Kind.DECIMAL)
         self._length = stored.precision if stored.kind is Kind.TEXT else 0
         self._is_orc_timestamp = for_orc and stored.kind is Kind.DATETIME
 

@@ -34,12 +34,13 @@ class JsonDecoder:
     def __init__(
         self,
         packing: Packing,
+        line_limit: int,
         paths: Sequence[Path],
         fields: Sequence[Column],
         is_closed: bool,
         context: TaskContext,
     ) -> None:
-        self._packing = packing
+        self._packing, self._line_limit = packing, line_limit
         self._context = context
         verbatim = [number for number, field in enumerate(fields) if field.kind is Kind.OPAQUE]
         self._scanner = JsonScanner(paths, is_closed, verbatim)
@@ -53,14 +54,15 @@ class JsonDecoder:
         if piece is None:
             with closing(self._packing.members(store, file, block_bytes)) as members:
                 for member in members:
-                    yield from self._rows(member_lines(member, self._takes_arrays), file, member.place)
+                    texts = member_lines(member, self._takes_arrays, self._line_limit)
+                    yield from self._rows(texts, file, member.place)
             return
         start, stop = piece
         if not start:  # the checks of a file's start
             with closing(self._packing.members(store, file, _HEAD_BYTES)) as members:
-                next(member_lines(next(members), self._takes_arrays), None)
+                next(member_lines(next(members), self._takes_arrays, self._line_limit), None)
         earlier = cache(lambda: lines_before(store, file, start, block_bytes))
-        texts = piece_lines(store, file, start, stop, block_bytes)
+        texts = piece_lines(store, file, start, stop, block_bytes, self._line_limit)
         yield from self._rows(texts, file, lambda line: f"line {earlier() + line}")
 
     def _rows(self, texts: Iterator[bytes], file: File, place: Callable[[int], str]) -> Iterator[Rows]:

@@ -19,6 +19,7 @@ from fastdatax.connectors.files.jsonl.reader_paths import parse_path, path_name,
 from fastdatax.connectors.files.picking import PickOptions
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.files.text.decompress import Packing, packing
+from fastdatax.connectors.files.text.reader_options import TextReadOptions
 from fastdatax.connectors.option_parts import part
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.native.json_scanner import JsonScanner
@@ -37,11 +38,12 @@ def make_format(name: str, options: Options, formats: ColumnFormats) -> ReadForm
     for index in part(options, PickOptions).wanted or ():
         if not has_variable(index):
             parse_path(index)
-    return JsonFormat(packing(options))
+    return JsonFormat(packing(options), part(options, TextReadOptions).max_row_bytes)
 
 
 class JsonFormat(Struct, frozen=True):
     packing: Packing
+    line_limit: int
 
     def describe(
         self, store: Store, files: Sequence[File], wanted: Sequence[str] | None, warn: Callable[[str], None]
@@ -74,7 +76,7 @@ class JsonFormat(Struct, frozen=True):
     def cut(self, store: Store, file: File, piece_bytes: int) -> Sequence[Any]:
         if not self.packing.is_plain:
             return [None]
-        return list(pairwise(line_starts(store, file, piece_bytes)))
+        return list(pairwise(line_starts(store, file, piece_bytes, self.line_limit)))
 
     def decoder(
         self, wanted: Sequence[str] | None, fields: Sequence[Column], context: TaskContext
@@ -82,13 +84,13 @@ class JsonFormat(Struct, frozen=True):
         from fastdatax.connectors.files.jsonl.reader_decoder import JsonDecoder
 
         paths = [(field.name.encode(),) for field in fields] if wanted is None else map(parse_path, wanted)
-        return JsonDecoder(self.packing, list(paths), fields, wanted is None, context)
+        return JsonDecoder(self.packing, self.line_limit, list(paths), fields, wanted is None, context)
 
     def _sample(self, store: Store, file: File, takes_arrays: bool) -> Iterator[tuple[str, bytes]]:
         size = 0
         with closing(self.packing.members(store, file, _SAMPLE_BYTES)) as members:
             for member in members:
-                for text in member_lines(member, takes_arrays):
+                for text in member_lines(member, takes_arrays, self.line_limit):
                     yield member.label, text
                     size += len(text)
                     if size >= _SAMPLE_BYTES // 2:
@@ -97,7 +99,7 @@ class JsonFormat(Struct, frozen=True):
 
 def add_keys(keys: dict[str, None], text: bytes, label: str) -> None:
     scanner = JsonScanner([], False)
-    for line in text.split(b"\n"):
+    for line in filter(None, text.split(b"\n")):
         found = scanner.keys(line, min(MOST_KEYS + 1, len(line)))
         keys.update(dict.fromkeys(map(json.decode, found)))
         if max(len(keys), len(found)) > MOST_KEYS:

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
+from fastdatax.connectors.files.stores.local import LocalLocation
 from fastdatax.connectors.files.stores.store import OWN_PREFIX, Location, Store, child
 from fastdatax.errors import FastdataxError
 
@@ -52,6 +53,24 @@ class Claim(ABC):
             match = names.fullmatch(entry.name)
             if match and not entry.file and not entry.is_link and entry.path != self.staging:
                 yield entry.path, match
+
+
+def new_claim(location: Location, folder: str) -> Claim:
+    return LockedClaim(folder) if isinstance(location, LocalLocation) else MarkedClaim(folder, location)
+
+
+@contextmanager
+def turn_in(store: Store, folder: str) -> Iterator[None]:
+    """Keeps other jobs from publishing in the folder, for a change that stages no files."""
+    claim = new_claim(store.location, folder)
+    try:
+        claim.take(store)
+        with claim.turn(store):
+            yield
+    finally:
+        claim.release()
+        with suppress(FastdataxError):
+            clear_staging(store, claim.staging)
 
 
 def clear_staging(store: Store, staging: str) -> None:

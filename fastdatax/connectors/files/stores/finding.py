@@ -1,5 +1,6 @@
 """Turns a reader's paths into files, on any store."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
@@ -9,6 +10,10 @@ from fastdatax.connectors.files.stores.store import OWN_PREFIX, Entry, File, Sto
 from fastdatax.errors import ConfigError
 
 _HIDDEN = ("_", ".")
+# What Hadoop, Spark, macOS and fastdatax leave beside data, and nobody misses.
+_MARKERS = re.compile(
+    rf"_SUCCESS|_(?:common_)?metadata|_(?:started|committed)_.*|\..*\.crc|\.DS_Store|{re.escape(OWN_PREFIX)}.*"
+)
 
 
 class Search(Struct, frozen=True):
@@ -32,15 +37,22 @@ class Search(Struct, frozen=True):
         return [[parse_step(step, self.hadoop_globs) for step in text.split("/")] for text in texts]
 
 
-def find_files(store: Store, search: Search, warn: Callable[[str], None]) -> list[File]:
-    """Each file once, however many paths and links lead to it, sorted by path."""
+def find_files(
+    store: Store, search: Search, warn: Callable[[str], None], skipped: list[Entry] | None = None
+) -> list[File]:
+    """Lists each file once, however many paths and links lead to it, sorted by path.
+
+    `skipped` gets the hidden files and folders that may hold rows.
+    """
     finder = _Finder(store, search)
     fruitless = [store.label(path) for path in search.paths if not finder.add(path)]
     if not finder.files and not search.allows_none:
-        hint = " Names that begin with _ or a dot are skipped." if finder.skipped_hidden else ""
+        hint = " Names that begin with _ or a dot are skipped." if finder.skipped else ""
         raise ConfigError(f"No file matches {', '.join(fruitless)}", f"Check the path.{hint}")
     for label in fruitless:
         warn(f"No file matches {label}")
+    if skipped is not None:
+        skipped += (entry for entry in finder.skipped.values() if not _MARKERS.fullmatch(entry.name))
     kept = (file for file in finder.files.values() if file.size or not search.skips_empty)
     return sorted(kept, key=lambda file: file.path)
 
@@ -48,7 +60,7 @@ def find_files(store: Store, search: Search, warn: Callable[[str], None]) -> lis
 class _Finder:
     def __init__(self, store: Store, search: Search) -> None:
         self.files: dict[str, File] = {}  # by resolved path
-        self.skipped_hidden = False
+        self.skipped: dict[str, Entry] = {}  # hidden ones, by path
         self._store = store
         self._search = search
         self._has_files: dict[str, bool] = {}  # for each folder walked, by resolved path
@@ -82,7 +94,7 @@ class _Finder:
     def _visible(self, entries: Iterable[Entry], spelt_out: bool = False) -> Iterator[Entry]:
         for entry in entries:
             if self._search.skips_hidden and not spelt_out and entry.name.startswith(_HIDDEN):
-                self.skipped_hidden = True
+                self.skipped[entry.path] = entry
             elif not entry.name.startswith(OWN_PREFIX):
                 yield entry
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from fastdatax.connectors.files.stores.remote import Details
+from fastdatax.connectors.files.stores.store import Access
 
 _UNIX = re.compile(
     r"(?P<kind>[-a-zA-Z])[-a-zA-Z]{9}\S?\s+\d+\s+(?:\S+\s+){1,6}?(?P<size>\d+)\s+"
@@ -14,6 +15,7 @@ _DOS = re.compile(
     r"\d\d-\d\d-\d{2,4}\s+\d\d:\d\d(?:[AP]M)?\s+(?:<(?:DIR|JUNCTION)>\s+|(?P<size>\d+) )(?P<name>.+)",
     re.ASCII,
 )
+_ACCESS = re.compile(r"(?:\d{3}-)?\s*-(?P<mode>[-a-zA-Z]{9})\S?\s+\d+\s+(?P<owner>\S+)\s+(?P<group>\S+)\s")
 _TOTAL = re.compile(r"\S+ [\d.]+[KMGT]?")  # "total 12", in the server's language
 _UNIX_TYPES = {"-": "file", "d": "directory", "l": "link"}
 _FACT_TYPES = {"file": "file", "dir": "directory", "cdir": "", "pdir": ""}
@@ -48,6 +50,15 @@ def parse_list(line: str) -> Details | None:
     if _TOTAL.fullmatch(line):
         return None
     raise _not_understood(line)
+
+
+def parse_access(status: str, name: str) -> Access | None:
+    """Reads a file's line in the answer to STAT. None unless the server shows it in the Unix form."""
+    for line in status.split("\n"):
+        if (match := _ACCESS.match(line)) and line.endswith(name):
+            mode = sum(1 << bit for bit, letter in enumerate(reversed(match["mode"])) if letter in "rwxst")
+            return Access(mode, match["owner"], match["group"])
+    return None
 
 
 def _not_understood(line: str) -> ValueError:

@@ -10,9 +10,9 @@ from fsspec.implementations.ftp import FTPFileSystem
 
 from fastdatax.connectors.files.stores.ftp import ServerLocation
 from fastdatax.connectors.files.stores.ftp_connection import Connection
-from fastdatax.connectors.files.stores.ftp_listing import parse_list, parse_listing, parse_mlsd
+from fastdatax.connectors.files.stores.ftp_listing import parse_access, parse_list, parse_listing, parse_mlsd
 from fastdatax.connectors.files.stores.remote import Details, RemoteStore
-from fastdatax.connectors.files.stores.store import File, child
+from fastdatax.connectors.files.stores.store import Access, File, child
 from fastdatax.connectors.files.stores.streams import RawReader, RawWriter
 
 _CLOSING = "421"
@@ -116,6 +116,14 @@ class FtpStore(RemoteStore):
     def __init__(self, location: ServerLocation) -> None:
         super().__init__(location, _FileSystem(location))
         self.seeks = "REST" in self._fs.ftp.features
+
+    def access(self, path: str) -> Access | None:
+        with self.reading(path):
+            return parse_access(self._fs.ftp.ask(f"STAT {path}"), posixpath.basename(path))
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with self.writing(path, "change the access to"):
+            self._fs.ftp.voidcmd(f"SITE CHMOD {mode & 0o777:03o} {path}")
 
     def _version(self, details: Details) -> str:
         """A listing's times are coarse, and may be in another zone."""

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from weakref import WeakSet
 
 from fsspec import AbstractFileSystem
-from hdfs_native import Client, TrashNotEnabledError, WriteOptions
+from hdfs_native import AclEntry, Client, TrashNotEnabledError, WriteOptions
 from hdfs_native.fsspec import HdfsFileSystem
 
 from fastdatax.connectors.files.stores.hdfs import HdfsLocation
 from fastdatax.connectors.files.stores.remote import Details, RemoteStore
-from fastdatax.connectors.files.stores.store import NOTHING_PUBLISHED, File, child, reason
+from fastdatax.connectors.files.stores.store import NOTHING_PUBLISHED, Access, File, child, reason
 from fastdatax.connectors.files.stores.streams import RawReader, RawWriter
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, WriteError
 
@@ -125,6 +125,29 @@ class HdfsStore(RemoteStore):
             with suppress(OSError, RuntimeError):
                 self._rename(trashed, child(posixpath.dirname(staging), posixpath.basename(former)))
                 self._remove_folder(staging)
+
+    def access(self, path: str) -> Access | None:
+        with self.reading(path), suppress(FileNotFoundError):
+            status, acl = self._client.get_file_info(path), None
+            with suppress(RuntimeError):  # the cluster has no ACLs
+                entries = self._client.get_acl_status(path).entries
+                acl = [(each.type, each.scope, each.permissions, each.name) for each in entries] or None
+            return Access(status.permission & 0o777, status.owner, status.group, acl)
+        return None
+
+    def set_owner(self, path: str, owner: Any, group: Any) -> None:
+        with self.writing(path, "change the owner of"):
+            self._client.set_owner(path, owner, group)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with self.writing(path, "change the access to"):
+            self._client.set_permission(path, mode)
+
+    def set_acl(self, path: str, acl: Any) -> None:
+        with self.writing(path, "change the ACL of"):
+            self._client.remove_acl(path)
+            if acl:
+                self._client.modify_acl_entries(path, [AclEntry(*each) for each in acl])
 
     def explain(self, error: Exception, failed: str, kind: type[FastdataxError]) -> FastdataxError:
         cause, remedy = _diagnose(error)

@@ -5,15 +5,16 @@ import os
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
-from fastdatax.connectors.files.stores.store import Entry, File, Location, Sink, Store, child
+from fastdatax.connectors.files.stores.store import Access, Entry, File, Location, Sink, Store, child
 from fastdatax.connectors.files.stores.streams import BufferedSink, checked_stream
 from fastdatax.connectors.needs import Need
 from fastdatax.errors import ConfigError
 
 _BUFFER_BYTES = 64 << 10
 _SYNC_BYTES = 8 << 20
+_ACL = "system.posix_acl_access"
 
 
 class LocalLocation(Location, frozen=True):
@@ -91,6 +92,29 @@ class LocalStore(Store):
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+    def access(self, path: str) -> Access | None:
+        with self.reading(path), suppress(FileNotFoundError):
+            status, acl = os.stat(path), None
+            with suppress(OSError):  # it has none, or its file system has none
+                acl = os.getxattr(path, _ACL)
+            return Access(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid, acl)
+        return None
+
+    def set_owner(self, path: str, owner: Any, group: Any) -> None:
+        with self.writing(path, "change the owner of"):
+            os.chown(path, owner, group)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with self.writing(path, "change the access to"):
+            os.chmod(path, mode)
+
+    def set_acl(self, path: str, acl: Any) -> None:
+        with self.writing(path, "change the ACL of"):
+            if acl:
+                os.setxattr(path, _ACL, acl)
+            else:
+                os.removexattr(path, _ACL)
 
     def resolve(self, path: str) -> str:
         return os.path.realpath(path)

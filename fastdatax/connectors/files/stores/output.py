@@ -33,6 +33,7 @@ class Output(Struct, frozen=True):
     keeps_empty: bool = True  # a job without rows publishes a file
     creates_folder: bool = True
     owns_folder: bool = False  # every file in it that Hive would read counts as earlier output
+    is_summed: bool = False  # the job learns each file's size, rows and checksum
 
     def __post_init__(self) -> None:
         name = self.name("0" * 32)

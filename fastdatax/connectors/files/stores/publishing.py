@@ -1,7 +1,8 @@
 """Keeps a job's files out of sight until it has succeeded, whatever their format and store.
 
 Tasks write into a hidden folder inside the target, under names with no telling suffix. Each ends by leaving
-a receipt with its number of files, so the Job can tell when one has gone missing.
+a receipt with its number of files, so the Job can tell when one has gone missing. A file's summary is the
+name of an empty file beside it, which the Job's listing shows without another request.
 """
 
 import os
@@ -11,16 +12,24 @@ from contextlib import closing, suppress
 from msgspec import Struct
 
 from fastdatax.connectors.contract import Footprint
-from fastdatax.connectors.files.stores.claims import OWNER, Claim, LockedClaim, MarkedClaim, clear_staging
-from fastdatax.connectors.files.stores.local import LocalLocation
+from fastdatax.connectors.files.stores.access import give_access, hide_staging, narrowest_access
+from fastdatax.connectors.files.stores.claims import OWNER, clear_staging, new_claim
 from fastdatax.connectors.files.stores.output import Output
-from fastdatax.connectors.files.stores.store import NOTHING_PUBLISHED, Location, Sink, Store, child
+from fastdatax.connectors.files.stores.store import NOTHING_PUBLISHED, Access, Location, Sink, Store, child
+from fastdatax.connectors.files.stores.streams import SummingSink
 from fastdatax.errors import ConfigError, FastdataxError, WriteError
 
 __all__ = ["Output", "Publisher", "Series", "Staging"]
 
 _PART, _EMPTY_PART, _RECEIPT, _REPLACED = "part", "empty", "done", "replaced"
 _STAGED_NAME = re.compile(rf"\.([0-9a-f]{{32}})\.({_PART}|{_EMPTY_PART}|{_RECEIPT})")
+_SUMMARY_NAME = re.compile(r"\.([0-9a-f]{32})\.([0-9]+)-([0-9]+)-([0-9a-f]{8})")
+
+
+class Summary(Struct, frozen=True):
+    size: int
+    rows: int
+    crc32: str
 
 
 class Staging(Struct, frozen=True):
@@ -48,7 +57,15 @@ class Series:
         file_id = _file_id(self._series, self._count)
         self._count += 1
         staged = self._staging.path(file_id, _PART if has_rows else _EMPTY_PART)
-        return self._connected().stage(staged, self._staging.output.path(file_id))
+        sink = self._connected().stage(staged, self._staging.output.path(file_id))
+        return SummingSink(sink) if self._staging.output.is_summed else sink
+
+    def finish(self, sink: Sink, rows: int) -> None:
+        """Closes the latest file."""
+        sink.close()
+        if isinstance(sink, SummingSink):
+            summary = f"{sink.size}-{rows}-{sink.checksum:08x}"
+            self._connected().touch(self._staging.path(_file_id(self._series, self._count - 1), summary))
 
     def close(self) -> None:
         """Each file has been closed."""
@@ -71,8 +88,10 @@ class Publisher:
     def __init__(self, location: Location, output: Output) -> None:
         self._location = location
         self._output = output
-        self._claim = self._new_claim()
+        self._claim = new_claim(self._location, self._output.folder)
         self._is_open = False
+        self._access: Access | None = None  # of the earlier output
+        self.summaries: dict[str, Summary] = {}  # by final path, for `put_in_place`
 
     @property
     def staging(self) -> Staging:
@@ -95,15 +114,16 @@ class Publisher:
                     f"The folder {store.label(folder)} does not exist",
                     "Create it first, or set `createPath` to true.",
                 )
-            self._earlier_output(store)
+            self._access = narrowest_access(store, self.models(store))
 
     def open(self) -> None:
         with closing(self._location.connect()) as store:
             store.make_folders(self._output.folder)
             # Its name holds the time, and the job's earlier entries may have taken hours.
-            self._claim = self._new_claim()
+            self._claim = new_claim(self._location, self._output.folder)
             self._is_open = True
             self._claim.take(store)
+            hide_staging(store, self.staging.folder, self._access)
 
     def publish(self) -> None:
         with closing(self._location.connect()) as store:
@@ -114,7 +134,13 @@ class Publisher:
 
     def put_in_place(self, store: Store, new: dict[str, str]) -> None:
         """Gives each staged path its final one, during the job's turn. A subclass may add steps around it."""
-        self._swap(store, new, self._earlier_output(store))
+        earlier = self._earlier_output(store)
+        give_access(store, new, narrowest_access(store, earlier))
+        self._swap(store, new, earlier)
+
+    def models(self, store: Store) -> list[str]:
+        """Lists the files whose access the new ones are to get, and refuses those that are in the way."""
+        return self._earlier_output(store)
 
     def close(self) -> None:
         """Removes what is unpublished. What cannot go now is the next job's leftover."""
@@ -122,11 +148,6 @@ class Publisher:
             with suppress(FastdataxError), closing(self._location.connect()) as store:
                 self._clear(store)
         self._claim.release()
-
-    def _new_claim(self) -> Claim:
-        if isinstance(self._location, LocalLocation):
-            return LockedClaim(self._output.folder)
-        return MarkedClaim(self._output.folder, self._location)
 
     def _clear(self, store: Store) -> None:
         self._is_open = False
@@ -140,8 +161,13 @@ class Publisher:
         kinds = dict(sorted((match[1], match[2]) for match in map(_STAGED_NAME.fullmatch, names) if match))
         receipts = [(file_id[:-8], int(file_id[-8:], 16)) for file_id in kinds if kinds[file_id] == _RECEIPT]
         expected = [_file_id(series, number) for series, count in receipts for number in range(count)]
+        self.summaries = {
+            self._output.path(match[1]): Summary(int(match[2]), int(match[3]), match[4])
+            for match in filter(None, map(_SUMMARY_NAME.fullmatch, names))
+        }
         if (
             OWNER not in names
+            or len(self.summaries) != len(expected) * self._output.is_summed
             or not receipts
             or expected != [each for each in kinds if kinds[each] != _RECEIPT]
         ):

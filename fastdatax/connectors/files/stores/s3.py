@@ -59,7 +59,8 @@ class S3Store(Store):
 
     def entries(self, folder: str, prefix: str = "") -> list[Entry]:
         bucket, base = folder.partition("/")[0], _key(folder + "/")
-        request = {"Prefix": base + prefix, "Delimiter": "/"}
+        # MinIO refuses a prefix whose last part is only dots.
+        request = {"Prefix": base + (prefix if prefix.strip(".") else ""), "Delimiter": "/"}
         found: list[Entry] = []
         with self.reading(folder):
             while True:
@@ -70,7 +71,7 @@ class S3Store(Store):
                         path = f"{bucket}/{each['Key']}"
                         found.append(Entry(path, File(path, each["Size"], each["ETag"])))
                 if not page["IsTruncated"]:
-                    return found
+                    return [each for each in found if each.path.startswith(f"{bucket}/{base}{prefix}")]
                 request["ContinuationToken"] = page["NextContinuationToken"]
 
     def open(self, file: File) -> BinaryIO:

@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 import stat
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import paramiko
@@ -14,7 +14,7 @@ from fastdatax.connectors.files.stores.ftp import ServerLocation
 from fastdatax.connectors.files.stores.host_keys import KnownHost
 from fastdatax.connectors.files.stores.remote import Details, RemoteStore
 from fastdatax.connectors.files.stores.sftp_transfers import Download, Upload
-from fastdatax.connectors.files.stores.store import File, child, reason
+from fastdatax.connectors.files.stores.store import Access, File, child, reason
 from fastdatax.connectors.files.stores.streams import RawReader, RawWriter
 from fastdatax.errors import ConfigError, FastdataxError
 
@@ -126,6 +126,21 @@ class SftpStore(RemoteStore):
     def resolve(self, path: str) -> str:
         with self.reading(path):
             return str(self._fs.ftp.normalize(path))
+
+    def access(self, path: str) -> Access | None:
+        with self.reading(path), suppress(FileNotFoundError):
+            status = self._fs.ftp.stat(path)
+            if status.st_mode is not None:
+                return Access(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+        return None
+
+    def set_owner(self, path: str, owner: Any, group: Any) -> None:
+        with self.writing(path, "change the owner of"):
+            self._fs.ftp.chown(path, owner, group)
+
+    def set_mode(self, path: str, mode: int) -> None:
+        with self.writing(path, "change the access to"):
+            self._fs.ftp.chmod(path, mode)
 
     def explain(self, error: Exception, failed: str, kind: type[FastdataxError]) -> FastdataxError:
         if isinstance(error, TimeoutError):

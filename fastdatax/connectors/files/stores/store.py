@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import BinaryIO, ClassVar, Literal, Protocol
+from typing import Any, BinaryIO, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
@@ -35,6 +35,15 @@ class Entry(Struct, frozen=True):
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+
+class Access(Struct, frozen=True):
+    """Who may use a file, in its store's own terms."""
+
+    mode: int
+    owner: Any
+    group: Any
+    acl: Any = None
 
 
 class Sink(Protocol):
@@ -64,6 +73,7 @@ class Store(ABC):
     renames = True  # so a file that is replaced can be set aside, and brought back
 
     def __init__(self, location: Location) -> None:
+        self.location = location
         self.label = location.label
 
     @abstractmethod
@@ -127,6 +137,20 @@ class Store(ABC):
 
     def retire(self, aside: str, former: str) -> None:  # noqa: B027
         """May move a replaced file to a trash, before it would be discarded."""
+
+    def access(self, path: str) -> Access | None:
+        """None if nothing is there, or if the store keeps no access for each file."""
+        return None
+
+    def set_owner(self, path: str, owner: Any, group: Any) -> None:
+        raise WriteError(f"Cannot change the owner of {self.label(path)}")
+
+    def set_mode(self, path: str, mode: int) -> None:
+        raise WriteError(f"Cannot change the access to {self.label(path)}")
+
+    def set_acl(self, path: str, acl: Any) -> None:
+        """None removes the file's ACL."""
+        raise WriteError(f"Cannot change the ACL of {self.label(path)}")
 
     def sync_folder(self, folder: str) -> None:  # noqa: B027
         """Makes renames outlast a power cut. A server sees to that itself."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import io
+import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
-from fastdatax.connectors.files.stores.store import File, Store
+from fastdatax.connectors.files.stores.store import File, Sink, Store
 from fastdatax.errors import FastdataxError, ReadError
 
 if TYPE_CHECKING:
@@ -135,8 +136,31 @@ class BufferedSink:
                 raise
 
 
+class SummingSink:
+    """Computes the CRC-32 of the bytes that it passes on to another sink."""
+
+    def __init__(self, sink: Sink) -> None:
+        self.checksum = 0
+        self._sink = sink
+
+    @property
+    def size(self) -> int:
+        return self._sink.size
+
+    @property
+    def stream(self) -> BinaryIO:
+        return cast(BinaryIO, _SinkStream(self))
+
+    def write(self, data: ReadableBuffer) -> None:
+        self.checksum = zlib.crc32(data, self.checksum)
+        self._sink.write(memoryview(data))
+
+    def close(self) -> None:
+        self._sink.close()
+
+
 class _SinkStream(io.RawIOBase):
-    def __init__(self, sink: BufferedSink) -> None:
+    def __init__(self, sink: BufferedSink | SummingSink) -> None:
         self._sink = sink
 
     def writable(self) -> bool:

@@ -40,6 +40,7 @@ _SIGNATURES = {
 _SIGNATURE = re.compile(b"|".join(b"(?P<_%d>%b)" % each for each in enumerate(_SIGNATURES.values())))
 _SIGNATURE_BYTES = 512
 _HEAD_BYTES = 16 << 10
+_MOST_BLANK_BYTES = 16 << 20
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
 
 
@@ -58,6 +59,7 @@ class Member(Struct, frozen=True):
 class Packing(Struct, frozen=True):
     compression: str
     encoding: str  # Python's name
+    is_trusted: bool = False  # the files are known to be text in this encoding, whatever they look like
 
     @property
     def is_plain(self) -> bool:
@@ -96,7 +98,8 @@ class Packing(Struct, frozen=True):
     def _blocks(self, content: IO[bytes], label: str, block_bytes: int) -> Iterator[bytes]:
         with _damage_named(label, self.compression):
             head = content.read(max(block_bytes, _HEAD_BYTES))
-            self._check_text(head[:_HEAD_BYTES], label)
+            if not self.is_trusted:
+                self._check_text(head[:_HEAD_BYTES], label)
             yield head
             while block := content.read(block_bytes):
                 yield block
@@ -104,6 +107,8 @@ class Packing(Struct, frozen=True):
     def _text(self, blocks: Iterator[bytes], label: str) -> Iterator[bytes]:
         if self.encoding != "utf-8":
             blocks = transcoded(blocks, self.encoding, label)
+        if self.compression and not self.is_trusted:
+            blocks = _with_few_blanks(blocks, label)
         yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         yield from blocks
 
@@ -145,6 +150,19 @@ def packing(options: Options) -> Packing:
 def packed_as(head: bytes) -> str:
     found = _SIGNATURE.match(head)
     return list(_SIGNATURES)[int(found.lastgroup[1:])] if found and found.lastgroup else ""
+
+
+def _with_few_blanks(blocks: Iterator[bytes], label: str) -> Iterator[bytes]:
+    """Refuses a small file that unpacks to a flood of blank lines, and would keep a job busy with nothing."""
+    blank_bytes = 0
+    for block in blocks:
+        blank_bytes += len(block) if block.isspace() and (b"\n" in block or b"\r" in block) else 0
+        if blank_bytes > _MOST_BLANK_BYTES:
+            raise ReadError(
+                f"{label} has more than {_MOST_BLANK_BYTES >> 20} MiB of blank lines",
+                "Remove them, or unpack the file first.",
+            )
+        yield block
 
 
 def _remedy(kind: str, head: bytes) -> str:

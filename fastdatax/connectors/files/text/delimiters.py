@@ -2,6 +2,7 @@
 
 import re
 
+USUAL_DELIMITERS = (",", "\t", "\x01", ";", "|", "\N{FULLWIDTH COMMA}")
 _LETTERS = {"t": "\t", "n": "\n", "r": "\r"}
 _ESCAPE = r"\\(?:([tnr])|u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|x([0-7][0-9a-fA-F])|([01][0-7]{2}))"
 

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
 
 from msgspec import Struct, structs
 
+from fastdatax.connectors.files.text.delimiters import USUAL_DELIMITERS
 from fastdatax.connectors.files.text.reader_dialect import Dialect
 from fastdatax.connectors.files.text.reader_records import Finding, Text, check_record, shown
 from fastdatax.errors import ConfigError
@@ -14,7 +16,11 @@ from fastdatax.native.text_scanner import MOST_FIELDS, Record, Scanner
 SAMPLE_BYTES = 64 << 10
 _SAMPLE_ROWS = 50
 _LEAST_UNDECODABLE = 3
-_USUAL_DELIMITERS = (b",", b"\t", b"\x01", b";", b"|", "\N{FULLWIDTH COMMA}".encode())
+_WHOLE_LINES = b"\x1f"  # the delimiter that a user gives to say that a line is one value
+_SKIP_TITLE = (
+    'Set "skipLines" to the number of lines above the header. If no header follows, also remove `skipHeader`.'
+)
+_ONE_VALUE = 'If a line is one value, set "column": [{"index": 0, "type": "string"}].'
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?[,;\t ]*\s*', re.IGNORECASE)
 _NOT_ROWS = (Finding.BLANK, Finding.COMMENT)
 
@@ -37,6 +43,7 @@ class HeadRules(Struct, frozen=True):
     skip_lines: int
     skip_header: bool
     encoding: str
+    is_trusted: bool = False  # the options are known to be right, whatever the rows look like
 
 
 class HeadReader:
@@ -72,9 +79,10 @@ class HeadReader:
         sample = _sample(text, self._first, self._rows)
         first = sample[0]
         top = text.data[first.start : first.end]
-        self._check_hint(text, top)
-        self._check_encoding(text, sample)
-        self._check_delimiter(text, sample)
+        if not self._rules.is_trusted:
+            self._check_hint(text, top)
+            self._check_encoding(text, sample)
+            self._check_delimiter(text, sample)
         for record in sample:
             if record.finding >= Finding.UNCLOSED_QUOTE:
                 check_record(record, text, self._lines_before(text, record), self._dialect)
@@ -83,7 +91,8 @@ class HeadReader:
             cause = f"rows have more than {MOST_FIELDS:,} fields"
             raise text.error(text.lines, cause, "Check the file's delimiter and line ends.")
         values = self._first.values(top)
-        self._check_title(text, sample, values)
+        if not self._rules.is_trusted:
+            self._check_title(text, sample, values)
         names = tuple(map(self._name, values)) if self._rules.skip_header else ()
         positions = tuple(_position(each, names, text) for each in self._wanted or ())
         head = Head(width, names, positions, 0 if names else _spare(sample, width))
@@ -130,14 +139,18 @@ class HeadReader:
         """Another delimiter is to blame if it splits the rows evenly where this one fails to."""
         needed = max(self._least, 2)
         failed = sum(record.count < needed or record.finding >= Finding.TEXT_AFTER_QUOTE for record in sample)
-        if sample[0].count >= needed and 2 * failed <= len(sample):
+        if self._dialect.delimiter == _WHOLE_LINES or (
+            sample[0].count >= needed and 2 * failed <= len(sample)
+        ):
             return
         start = text.data[text.position : sample[0].end + SAMPLE_BYTES]
-        for other in _USUAL_DELIMITERS:
+        for other in map(str.encode, USUAL_DELIMITERS):
             if other == self._dialect.delimiter or other not in start:
                 continue
             scanner = Scanner(structs.replace(self._dialect, delimiter=other))
             split = _sample(text, scanner, scanner)
+            if self._wanted is None and self._rules.skip_header and sample[0].count == 1:
+                self._check_title_above(text, split, other)
             count, votes = _commonest([record for record in split if record.finding <= Finding.NOT_UTF8])
             is_better = count >= needed and count > sample[0].count
             if not is_better or 3 * votes < 2 * len(split):
@@ -148,13 +161,25 @@ class HeadReader:
             )
             remedy = f'Set "fieldDelimiter": {shown(other)}.'
             if self._wanted is None:
-                remedy += ' If a line is one value, set "column": [{"index": 0, "type": "string"}].'
+                remedy += f" {_ONE_VALUE}"
             error = text.error(text.lines, cause, remedy)
             if split[0].count == count and list(self._wanted or "*") != ["0"]:
                 raise error
             if self._warn:
                 self._warn(str(error))
             return
+
+    def _check_title_above(self, text: Text, split: list[Record], other: bytes) -> None:
+        """Refuses a title above rows that another delimiter splits, which would pass for one column."""
+        rows = [record for record in split if record.finding <= Finding.NOT_UTF8 and record.count > 1]
+        count, votes = _commonest(rows)
+        below = list(dropwhile(lambda record: record.count != count, split))
+        if votes > 1 and len(below) < len(split) and 3 * votes >= 2 * len(below):
+            raise text.error(
+                text.lines,
+                f"this looks like a title, above rows that {shown(other)} splits into {count} fields",
+                f"{_SKIP_TITLE} {_ONE_VALUE}",
+            )
 
     def _check_title(self, text: Text, sample: list[Record], values: list[bytes]) -> None:
         """Skipped in its place, a title would let the header pass for a row."""
@@ -174,8 +199,7 @@ class HeadReader:
             error = text.error(
                 text.lines,
                 f"this looks like a title, and not the header of the {usual} fields below",
-                'Set "skipLines" to the number of lines above the header. If no header follows, also remove '
-                "`skipHeader`.",
+                _SKIP_TITLE,
             )
             if is_title:
                 raise error

@@ -6,6 +6,8 @@ from msgspec import Meta, field
 
 from fastdatax.connectors.contract import Options
 
+USUAL_ROW_BYTES, LONGEST_ROW_BYTES = 16 << 20, 512 << 20
+
 
 class PackingOptions(Options, frozen=True):
     """How a file's text is stored."""
@@ -55,8 +57,9 @@ class TextReadOptions(PackingOptions, frozen=True):
         bool, Meta(description="An unquoted empty field is NULL, as well as `nullFormat`")
     ] = False
     max_row_bytes: Annotated[
-        int, Meta(ge=1024, le=512 << 20, description="A longer row of text or csv fails the job")
-    ] = 16 << 20
+        int,
+        Meta(ge=1024, le=LONGEST_ROW_BYTES, description="A longer row of text, csv or json fails the job"),
+    ] = USUAL_ROW_BYTES
     csv_reader_config: Annotated[
         CsvReaderConfig, Meta(description="Quotes, escapes, trimming and comments")
     ] = field(default_factory=CsvReaderConfig)

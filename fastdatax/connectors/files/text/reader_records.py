@@ -26,6 +26,10 @@ class Finding(IntEnum):
     LONG_FIELD = 10
 
 
+class UnfinishedRowError(ReadError):
+    """A row does not end within the limit, or within its piece of the file."""
+
+
 class Text:
     """A window on a stream of UTF-8. A record starts at `position`."""
 
@@ -76,8 +80,8 @@ class Text:
             self.grow()
         return record
 
-    def error(self, lines: int, cause: str, remedy: str) -> ReadError:
-        return ReadError(f"{self.label}, line {self.line_number(lines)}: {cause}", remedy)
+    def error(self, lines: int, cause: str, remedy: str, kind: type[ReadError] = ReadError) -> ReadError:
+        return kind(f"{self.label}, line {self.line_number(lines)}: {cause}", remedy)
 
 
 def check_record(record: Record, text: Text, lines: int, dialect: Dialect) -> None:
@@ -101,7 +105,10 @@ def check_record(record: Record, text: Text, lines: int, dialect: Dialect) -> No
         )
     else:
         cause, remedy = f"a row is longer than {limit}", "Check the file's line ends, or raise that limit."
-    raise text.error(lines + max(record.quote_line, 0), cause, remedy)
+    is_unfinished = record.finding in (Finding.UNCLOSED_QUOTE, Finding.LONG_RECORD)
+    raise text.error(
+        lines + max(record.quote_line, 0), cause, remedy, UnfinishedRowError if is_unfinished else ReadError
+    )
 
 
 def reject_reason(record: Record, least: int, width: int, dialect: Dialect, encoding: str) -> str:
@@ -114,7 +121,7 @@ def reject_reason(record: Record, least: int, width: int, dialect: Dialect, enco
     found = f"the row has {record.count} field{'s' * (record.count > 1)}"
     if record.count > width:
         return f'{found}, and `column` "*" takes {width}. Look for a delimiter in a value with no quotes'
-    hint = f". Is `fieldDelimiter` {shown(dialect.delimiter)} right?" if record.count == 1 else ""
+    hint = f". Check `fieldDelimiter`, which is {shown(dialect.delimiter)}" if record.count == 1 else ""
     return f"{found}, and needs {least}{hint}"
 
 

@@ -9,7 +9,7 @@ from fastdatax.connectors.contract import ColumnFormats, Options
 from fastdatax.connectors.conversion.rules import FLOATS, TIMES, best_form
 from fastdatax.connectors.files.columnar.hive_types import declared_column, listed_columns
 from fastdatax.connectors.files.columnar.writer_options import ColumnarWriteOptions
-from fastdatax.connectors.files.format import Layout
+from fastdatax.connectors.files.format import Layout, counting_rounded
 from fastdatax.connectors.files.picking import checked_byte_encoding
 from fastdatax.connectors.files.text.writer_options import TextWriteOptions
 from fastdatax.connectors.java_time import DatePattern
@@ -48,7 +48,7 @@ class Printing(Struct, frozen=True):
                 form = column.preferring(Kind.OPAQUE)
             else:
                 form = best_form(column, target, self.formats_into(target))
-            delivered.append(form)
+            delivered.append(counting_rounded(form, declared) if declared else form)
             stored.append(declared or structs.replace(form, name=name))
         return Layout(tuple(delivered), tuple(stored))
 

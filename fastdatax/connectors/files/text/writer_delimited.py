@@ -9,6 +9,7 @@ from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import TaskContext
+from fastdatax.connectors.files.text.delimiters import USUAL_DELIMITERS
 from fastdatax.connectors.files.text.writer_lines import Syntax, Warn
 from fastdatax.connectors.lines import Field, Rule, line_bytes
 from fastdatax.errors import ConfigError
@@ -120,6 +121,25 @@ class PlainText(_Delimited, frozen=True):
         return self._possible(columns[position], rules)
 
     def extra_steps(self, columns: Sequence[Column], position: int, context: TaskContext) -> list[Step]:
+        steps = self._replacing(columns, position, context)
+        if self.null and self._may_equal_null(columns[position]):
+            from fastdatax.connectors.conversion.rows import keep
+            from fastdatax.connectors.kernels import call
+
+            reason = (
+                f"The value of column {columns[position].name} equals `nullFormat`, and would be read as "
+                "NULL. Set another `nullFormat`, or write the csv format"
+            )
+            steps.append(
+                lambda texts, faults: keep(texts, call("not_equal", texts, self.null), faults, reason)
+            )
+        return steps
+
+    def _may_equal_null(self, column: Column) -> bool:
+        is_escaped = bool(self.escape) and self.escape in self.null
+        return not is_escaped and self.printing.can_hold(column, self.null)
+
+    def _replacing(self, columns: Sequence[Column], position: int, context: TaskContext) -> list[Step]:
         """Replacing is a pass of its own, so that `fields` finds any delimiter that it brings together."""
         rules = self._rules(columns, position, self.replacement)
         if self.replacement is None or not rules:
@@ -142,9 +162,8 @@ class PlainText(_Delimited, frozen=True):
     def tally(self, columns: Sequence[Column], texts: Sequence[Any], context: TaskContext) -> None:
         from fastdatax.connectors.kernels import call
 
-        is_escaped = bool(self.escape) and self.escape in self.null
         for column, values in zip(columns, texts, strict=True):
-            if not is_escaped and self.printing.can_hold(column, self.null):
+            if not self.null and self._may_equal_null(column):
                 _tally(context, "values_written_like_null", call("equal", values, self.null).true_count)
             if not self.null and column.kind is Kind.TEXT:
                 _tally(context, "nulls_written_as_empty_strings", values.null_count)
@@ -194,6 +213,7 @@ class Csv(_Delimited, frozen=True):
         first_rules = [Rule(start, start, at_start=True) for start in ("\ufeff", self.comment[:1]) if start]
         if len(columns) == 1:
             rules.insert(0, self._whole("\\."))  # ends PostgreSQL's COPY
+            rules += [Rule(each, each) for each in USUAL_DELIMITERS]  # or it would look like several columns
         return [
             Field(
                 before=self.delimiter if position else "",

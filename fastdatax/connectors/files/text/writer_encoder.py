@@ -27,7 +27,9 @@ class LineEncoder:
         self._format, self._columns, self._context = format, layout.stored, context
         self._syntax = syntax = format.syntax
         self._steps = [
-            printing_steps(delivered, stored, bool(syntax.printing.declared_at(position)), syntax.printing)
+            printing_steps(
+                delivered, stored, bool(syntax.printing.declared_at(position)), syntax.printing, context
+            )
             + syntax.extra_steps(layout.stored, position, context)
             for position, (delivered, stored) in enumerate(zip(layout.delivered, layout.stored, strict=True))
         ]

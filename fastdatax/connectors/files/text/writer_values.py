@@ -6,10 +6,11 @@ import pyarrow as pa
 from msgspec import structs
 
 from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.contract import ColumnFormats
+from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.formats import ISO_DATE, ISO_DATETIME
 from fastdatax.connectors.conversion.rows import Faults, Step, keep
+from fastdatax.connectors.files.counting import CountingConverter
 from fastdatax.connectors.files.text.writer_columns import Printing
 from fastdatax.connectors.kernels import call
 
@@ -17,30 +18,36 @@ _FIRST_DAY, _END_DAY = -719162, 2932897  # of the years 1 to 9999
 _DAY = 86400 * 1_000_000
 
 
-def printing_steps(delivered: Column, stored: Column, is_declared: bool, printing: Printing) -> list[Step]:
-    """Applied in order, they give strings."""
+def printing_steps(
+    delivered: Column,
+    stored: Column,
+    is_declared: bool,
+    printing: Printing,
+    context: TaskContext,
+) -> list[Step]:
+    """Applied in order, they give strings. `context` hears how many values they round."""
     if delivered.kind is Kind.OPAQUE:  # already in the format's own spelling
         return [lambda values, _: values.view(pa.string())]
     as_text = Column(stored.name, Kind.TEXT)
     if is_declared and stored.kind is not Kind.TEXT:
-        converted = _converting(delivered, stored, printing.formats_into(stored))
+        converted = _converting(CountingConverter(delivered, stored, printing.formats_into(stored), context))
         if stored.kind is Kind.BYTES:
             return [converted, _spelling_bytes("base64")]
         iso = structs.replace(printing.common, date_format=ISO_DATE, datetime_format=ISO_DATETIME)
         limits = [_within_years(stored)] if stored.kind in (Kind.DATE, Kind.DATETIME) else []
-        return [converted, *limits, _converting(stored, as_text, iso)]
+        return [converted, *limits, _converting(Converter(stored, as_text, iso))]
     if delivered.kind is not Kind.BYTES:
-        printed = _converting(delivered, as_text, printing.formats)
+        printed = _converting(Converter(delivered, as_text, printing.formats))
     elif printing.byte_encoding:
         printed = _spelling_bytes(printing.byte_encoding)
     else:
-        printed = _converting(delivered, as_text, printing.formats, ". Set `byteEncoding` to base64 or hex")
+        printed = _converting(
+            Converter(delivered, as_text, printing.formats), ". Set `byteEncoding` to base64 or hex"
+        )
     return [printed, _within_length(stored)] if is_declared and stored.precision else [printed]
 
 
-def _converting(source: Column, target: Column, formats: ColumnFormats, remedy: str = "") -> Step:
-    converter = Converter(source, target, formats)
-
+def _converting(converter: Converter, remedy: str = "") -> Step:
     def step(values: Any, faults: Faults) -> Any:
         converted, found = converter.convert(values)
         for row, reason in found.items():

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from msgspec import structs
+import msgspec
 
 from fastdatax.connectors.progress import TABLE, Mark, MarkedWork
 from fastdatax.connectors.sql.loader import BadRowError
@@ -16,9 +16,9 @@ class RecordingSink(Protocol):
 
 
 def write_mark(sink: RecordingSink, work: MarkedWork, mark: Mark) -> None:
-    detail = ",".join(map(str, structs.astuple(mark)))
+    detail = msgspec.json.encode(mark).decode()
     try:
-        count = sink.record(work.pen.insert(f"{work.prefix}{mark.start}", f"'[{detail}]'"))
+        count = sink.record(work.pen.insert(f"{work.prefix}{mark.start}", f"'{detail}'"))
     except BadRowError as error:  # It is no fault of the rows.
         raise WriteError(f"Keeping progress in {work.pen.table} failed: {error.reason}") from None
     except RetryableError:

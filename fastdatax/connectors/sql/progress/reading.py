@@ -12,7 +12,9 @@ from fastdatax.connectors.sql.text import name_parts
 from fastdatax.errors import ConfigError
 
 _NAME = r"""(?:[\w$]+|"[^"]+"|`[^`]+`)"""
-_AFTER_FROM = re.compile(rf"(?:\bfrom\b|\bjoin\b|,)[\s(]*(?=({_NAME}(?:\s*\.\s*{_NAME})*))", re.IGNORECASE)
+_AFTER_FROM = re.compile(
+    rf"(?:\b(?:from|join|table)\b|,)[\s(]*(?=({_NAME}(?:\s*\.\s*{_NAME})*))", re.IGNORECASE
+)
 
 
 class QueryLayout(Struct, frozen=True):
@@ -43,7 +45,7 @@ class Ordering(Struct, frozen=True):
 
 def mentioned_tables(database: Dialect, sql: str) -> Iterator[tuple[str, ...]]:
     """The identity of each table that a query or a condition reads by name."""
-    start = re.search(r"\bfrom\b", sql, re.IGNORECASE)
+    start = re.search(r"\b(?:from|table)\b", sql, re.IGNORECASE)
     for name in filter(name_parts, set(_AFTER_FROM.findall(sql, start.start()) if start else ())):
         with suppress(ConfigError):  # most of these names are not tables
             if facts := database.facts(name):

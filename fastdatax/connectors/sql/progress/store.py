@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Generic
 
 from msgspec import structs
 
-from fastdatax.connectors.progress import TABLE, Pen
+from fastdatax.connectors.progress import OWNER_ITEMS, TABLE, Pen, RowCounter
 from fastdatax.connectors.sql.dialect import D, Dialect, Login
+from fastdatax.connectors.sql.progress.counting import SqlRowCounter
 from fastdatax.connectors.sql.text import name_parts
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, TakeoverError, WriteError
 
@@ -21,6 +22,7 @@ _ENDING_SECONDS = 5.0
 _POLL_SECONDS = 0.02
 _GUARD = "0" * 32
 _STATEMENT_BYTES = 256 << 10
+_OWNERS = ", ".join(f"'{item}'" for item in OWNER_ITEMS)
 
 
 def taken_over() -> TakeoverError:
@@ -42,7 +44,8 @@ class SqlStore(ABC, Generic[D]):
     definition: ClassVar[str] = (
         "(job text NOT NULL, item text NOT NULL, detail text NOT NULL, PRIMARY KEY (job, item))"
     )
-    sharing: ClassVar[str] = ""
+    locking: ClassVar[str] = ""
+    counter_type: ClassVar[type[SqlRowCounter]]
     begin = "BEGIN"
     has_atomic_ddl = True
 
@@ -56,7 +59,8 @@ class SqlStore(ABC, Generic[D]):
             raise ConfigError(f"No database or schema is selected to hold {TABLE}", "Name one in the URL.")
         self._table = f"{database.quote(self.schema)}.{TABLE}"
         self.label = f"{self._table} at {self.location()}"
-        self.pen = Pen(self._table, "", "", self.sharing)
+        self.pen = Pen(self._table, "", "", self.locking)
+        self.counter: RowCounter = self.counter_type(lambda: self.database)
         self.was_cut = False
         self._is_claimed = False
 
@@ -90,6 +94,9 @@ class SqlStore(ABC, Generic[D]):
         """
         return False
 
+    def await_disk(self) -> None:
+        """Waits until the commits so far would outlast a crash, on a server that confirms them sooner."""
+
     def location(self) -> str:
         return self.database.resource
 
@@ -108,7 +115,7 @@ class SqlStore(ABC, Generic[D]):
                 self.unlock(_GUARD)
 
     def lock(self, job: str) -> bool:
-        self.pen = Pen(self._table, job, "", self.sharing, self.badge(job))
+        self.pen = Pen(self._table, job, "", self.locking, self.badge(job))
         return self._wait_for_lock(job, _LOCK_SECONDS)
 
     def runs(self) -> dict[str, str]:
@@ -147,13 +154,14 @@ class SqlStore(ABC, Generic[D]):
             self._end_writers(self.pen.job)
         try:
             # An update, and no new row, so that a writer that waits for its lock sees the new owner.
-            self._query(f"UPDATE {self._table} SET detail = '{self.pen.owner}' WHERE {self._mine('owner')}")
+            self._query(f"UPDATE {self._table} SET detail = '{self.pen.owner}' WHERE {self._owners}")
         except WriteError as error:
             raise WriteError(
                 error.cause, "If a transaction of the last run is still open, end its session on the server."
             ) from None
-        if not self._owner():
-            self._query(f"INSERT INTO {self._table} VALUES {self._row('owner', self.pen.owner)}")
+        present = {item for (item,) in self._query(f"SELECT item FROM {self._table} WHERE {self._owners}")}
+        if rows := [self._row(item, self.pen.owner) for item in OWNER_ITEMS if item not in present]:
+            self._query(f"INSERT INTO {self._table} VALUES {', '.join(rows)}")
         self._is_claimed = True
 
     def revive(self) -> None:
@@ -171,23 +179,25 @@ class SqlStore(ABC, Generic[D]):
 
     def read(self, prefix: str = "") -> dict[str, str]:
         self.revive()
-        selection = f"job = '{self.pen.job}' AND item LIKE '{prefix}%'"
-        return {
-            row[0]: row[1] for row in self._query(f"SELECT item, detail FROM {self._table} WHERE {selection}")
-        }
+        rows = self._query(f"SELECT item, detail FROM {self._table} WHERE {self._like(prefix + '%')}")
+        return {row[0]: row[1] for row in rows}
 
     def write(self, records: dict[str, str], revives: bool = True) -> None:
         if not records:
             return
         if revives:
             self.revive()
-        with self._transaction():
-            if self._owner(self.sharing) != self.pen.owner:
-                raise taken_over()
+        with self._as_owner():
             for items in _bundles([self.literal(item) for item in records]):
                 self._query(f"DELETE FROM {self._table} WHERE job = '{self.pen.job}' AND item IN ({items})")
             for rows in _bundles([self._row(item, detail) for item, detail in records.items()]):
                 self._query(f"INSERT INTO {self._table} VALUES {rows}")
+
+    def erase(self, patterns: Sequence[str]) -> None:
+        self.revive()
+        with self._as_owner():
+            for pattern in patterns:
+                self._query(f"DELETE FROM {self._table} WHERE {self._like(pattern)}")
 
     def remove(self, job: str) -> None:
         if not self._is_claimed or job != self.pen.job:
@@ -195,22 +205,16 @@ class SqlStore(ABC, Generic[D]):
         self._is_claimed &= job != self.pen.job
         with self._transaction():
             # First, so that no record can follow.
-            self._query(f"DELETE FROM {self._table} WHERE job = {self.literal(job)} AND item = 'owner'")
+            self._query(f"DELETE FROM {self._table} WHERE job = {self.literal(job)} AND item IN ({_OWNERS})")
             self._query(f"DELETE FROM {self._table} WHERE job = {self.literal(job)}")
 
-    def drop_if_empty(self) -> None:
+    def wind_up(self) -> None:
         # It may be somebody else's to drop. A lost connection counts, since a crash can undo commits.
         with suppress(ConfigError, WriteError):
             if not self._query(f"SELECT 1 FROM {self._table} LIMIT 1"):
-                self._query(f"DROP TABLE {self._table}")
-
-    def count_rows(self, table: str, most: int) -> int | None:
-        try:
-            return int(self._query(f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {most}) found")[0][0])
-        except WriteError:
-            if self.database.facts(table):
-                raise
-            return None
+                self._query(f"DROP TABLE {self._table}")  # which flushes the server's log
+                return
+        self.await_disk()
 
     def close(self) -> None:
         self.database.close()
@@ -234,15 +238,28 @@ class SqlStore(ABC, Generic[D]):
         if self._is_claimed and not (self.exists() and self._owner() == self.pen.owner):
             raise taken_over() from None
 
-    def _mine(self, item: str) -> str:
-        return f"job = '{self.pen.job}' AND item = '{item}'"
+    @property
+    def _owners(self) -> str:
+        return f"job = '{self.pen.job}' AND item IN ({_OWNERS})"
+
+    def _like(self, pattern: str) -> str:
+        return f"job = '{self.pen.job}' AND item LIKE '{pattern}'"
 
     def _row(self, item: str, detail: str) -> str:
         return f"('{self.pen.job}', {self.literal(item)}, {self.literal(detail)})"
 
     def _owner(self, locking: str = "") -> str:
-        rows = self._query(f"SELECT detail FROM {self._table} WHERE {self._mine('owner')}{locking}")
+        mine = f"job = '{self.pen.job}' AND item = 'owner'"
+        rows = self._query(f"SELECT detail FROM {self._table} WHERE {mine}{locking}")
         return rows[0][0] if rows else ""
+
+    @contextmanager
+    def _as_owner(self) -> Iterator[None]:
+        """Opens a transaction that no takeover can come into."""
+        with self._transaction():
+            if self._owner(self.locking) != self.pen.owner:
+                raise taken_over()
+            yield
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

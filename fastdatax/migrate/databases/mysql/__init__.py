@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import structs
@@ -12,10 +13,15 @@ from fastdatax.connectors.mysql.connection import quote
 from fastdatax.connectors.mysql.dialect import MysqlDialect
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.connectors.sql.dialect import Dialect, Login
+from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
-from fastdatax.migrate.databases.database import Database, Name
+from fastdatax.migrate.databases.database import Database, Name, Other
+from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.mysql import catalog
+from fastdatax.migrate.databases.mysql.adoption import MysqlAdoption
 from fastdatax.migrate.databases.mysql.builder import MysqlBuilder
+from fastdatax.migrate.databases.mysql.existing import MysqlExistingTables
+from fastdatax.migrate.databases.mysql.objects import other_objects
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.tables import Place, Table
 
@@ -38,6 +44,8 @@ def _fits_a_file(name: str) -> bool:
 
 class MysqlSide(Database):
     dialect = "mysql"
+    adoption = MysqlAdoption
+    has_zero_dates = True
     column_rules = NameRules(
         _clean,
         lambda name: len(name) <= _LONGEST_NAME,
@@ -52,7 +60,13 @@ class MysqlSide(Database):
     def connect(self) -> Dialect:
         url = re.sub(r"(?i)(?<=[?&])allowMultiQueries=[^&]*&?", "", self.login.url)
         url += ("&" if "?" in url else "?") + "allowMultiQueries=true"
-        return MysqlDialect(structs.replace(self.login, url=url, session=(_OWN_SESSION, *self.login.session)))
+        dialect = MysqlDialect(
+            structs.replace(self.login, url=url, session=(_OWN_SESSION, *self.login.session))
+        )
+        # Without it, DDL gives a timestamp a default and ON UPDATE. Older MariaDB lets no session set it.
+        with suppress(ConfigError):
+            dialect.query("SET explicit_defaults_for_timestamp = 1")
+        return dialect
 
     def quote(self, name: str) -> str:
         return quote(name)
@@ -65,15 +79,18 @@ class MysqlSide(Database):
         ((ignores_case,),) = self.query("SELECT @@lower_case_table_names")
         return NameRules(_clean, _fits_a_file, str.lower if ignores_case else str)
 
+    @property
+    def default_schema(self) -> str:
+        return parse_url(self.login.url).database
+
     def names(self) -> list[Name]:
         return catalog.names(self)
 
     def describe(self, places: Sequence[Place], for_reading: bool) -> list[Table]:
-        assert isinstance(self.connection, MysqlDialect)
-        return catalog.describe(self.connection, [name for _, name in places])
+        return catalog.describe(self, [name for _, name in places])
 
-    def other_objects(self) -> list[tuple[str, Place | None, bool]]:
-        return catalog.other_objects(self)
+    def other_objects(self, tables: Sequence[Table]) -> list[Other]:
+        return other_objects(self, tables)
 
     def is_same_database(self, other: Database) -> bool:
         lock = f"'fastdatax {os.urandom(16).hex()}'"
@@ -88,6 +105,9 @@ class MysqlSide(Database):
 
     def builder(self) -> Builder:
         return MysqlBuilder(self)
+
+    def existing_tables(self, builder: Builder) -> ExistingTables:
+        return MysqlExistingTables(builder)
 
     def in_a_job(self, statements: Sequence[str], drops: bool) -> list[str]:
         if not drops:

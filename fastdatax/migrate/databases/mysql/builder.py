@@ -1,7 +1,7 @@
 """MySQL's DDL. Every statement commits and waits for the disk, so there are as few as can be."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -11,36 +11,21 @@ from fastdatax.migrate.databases.builder import (
     Builder,
     Link,
     Phase,
-    Relaxation,
     Step,
     joined,
     plain_definition,
     with_columns,
 )
+from fastdatax.migrate.databases.definitions import NUMBER
 from fastdatax.migrate.databases.mysql import fitting
-from fastdatax.migrate.databases.mysql.catalog import NAME, SCANNER, TEXT
-from fastdatax.migrate.databases.names import retired, staging
-from fastdatax.migrate.tables import Default, ForeignKey, Index, Place, Table, TableColumn
+from fastdatax.migrate.databases.mysql.server import Server
+from fastdatax.migrate.databases.mysql.syntax import SCANNER, unnamed
+from fastdatax.migrate.tables import ForeignKey, Index, Place, Table, TableColumn
 
 _LATE_INDEX_BYTES = 2**20  # in a smaller table, ALTER TABLE costs more than sorting saves
-# The first two tell apart texts that differ in trailing spaces.
-_EXACT_COLLATIONS = ("utf8mb4_nopad_bin", "utf8mb4_0900_bin", "utf8mb4_bin")
-_COLLATION = re.compile(rf"{TEXT}|{NAME}|(COLLATE[ =])(\w+)")
-_BOUND_TO_SERVER = re.compile(
-    rf" (?:(?:DATA|INDEX) DIRECTORY|CONNECTION)={TEXT}| /\*!\d+ TABLESPACE .*?\*/| ROW_FORMAT=(?:FIXED|PAGE)"
-    rf"| (?:PAGE_CHECKSUM|TRANSACTIONAL)=\d|({TEXT})"
-)
+_MOST_INDEXES = 64  # a table with more is refused as it is created, and not after its rows
 _COLUMN_COMMENT, _TABLE_COMMENT = 1024, 2048
-_MOST_KEY_PARTS = 16
-_REFUSED_KEY = r"error (1005|1170|1215|1506|1821|1822|1825|1830|1901|3780|4119|6125)\)"
-_SEQUENCE_CALL = re.compile(rf"{TEXT}|{NAME}|\b((?:next|last|set)val\()")
-_DEPENDENTS = """
-SELECT 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE, '' FROM information_schema.TRIGGERS
-WHERE EVENT_OBJECT_SCHEMA = DATABASE()
-UNION ALL SELECT 'foreign key', CONSTRAINT_NAME, REFERENCED_TABLE_NAME,
-  IF(CONSTRAINT_SCHEMA = DATABASE(), TABLE_NAME, '')
-FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE UNIQUE_CONSTRAINT_SCHEMA = DATABASE()
-"""
+_REFUSED_KEY = r"error (1005|1170|1215|1506|1821|1822|1825|1830|1901|3780|3823|4119|6125)\)"
 
 
 class MysqlBuilder(Builder):
@@ -50,6 +35,9 @@ class MysqlBuilder(Builder):
         "datetime": "CURRENT_TIMESTAMP({s})",
         "instant": "(UTC_TIMESTAMP({s}))",
         "duration": "(CURRENT_TIME({s}))",
+        "utc date": "(UTC_DATE)",
+        "utc datetime": "(UTC_TIMESTAMP({s}))",
+        "utc duration": "(UTC_TIME({s}))",
     }
     shares_index_names = False
     shares_foreign_key_names = True
@@ -57,18 +45,8 @@ class MysqlBuilder(Builder):
     links_only_equal_types = True
 
     @cached_property
-    def _collations(self) -> set[str]:
-        rows = self.database.query("SELECT * FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY")
-        # MariaDB has the full name in a column of its own.
-        return {str(value).replace("utf8_", "utf8mb3_") for row in rows for value in row[:3]}
-
-    @property
-    def _exact_collation(self) -> str:
-        return next(name for name in _EXACT_COLLATIONS if name in self._collations)
-
-    @property
-    def _is_mariadb(self) -> bool:
-        return self._exact_collation == _EXACT_COLLATIONS[0]
+    def server(self) -> Server:
+        return Server(self.database)
 
     def texts_to_measure(self, table: Table) -> set[str]:
         declared = {column.name: column.length for column in table.columns}
@@ -87,42 +65,20 @@ class MysqlBuilder(Builder):
             definition = self._definition(column, lengths, left_out) + numbers
             changes[column.name] = {"definition": definition}
         indexes = (self._index(index, table, lengths, left_out) for index in table.indexes)
-        options = f"ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE={self._exact_collation}"
+        options = (
+            f"ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE={self.server.exact_collation}"
+        )
         options += f" AUTO_INCREMENT={max(counted[0].counter or 1, 1)}" if counted else ""
         options += self._comment(table.comment, _TABLE_COMMENT, "the comment", left_out)
         return structs.replace(
             with_columns(table, changes), indexes=tuple(filter(None, indexes)), options=options
         )
 
-    def adopted(self, table: Table, left_out: list[str]) -> Table:
-        def known(match: re.Match[str]) -> str:
-            if not match[2] or match[2].replace("utf8_", "utf8mb3_") in self._collations:
-                return match[0]
-            charset = match[2].partition("_")[0]
-            exact = self._exact_collation if charset == "utf8mb4" else f"{charset}_bin"
-            if (phrase := f"collation {match[2]} (it becomes {exact})") not in left_out:
-                left_out.append(phrase)
-            return match[1] + exact
-
-        changes = {}
-        for column in table.columns:
-            definition, default = _COLLATION.sub(known, column.definition), column.default
-            if default and (_is_garbled(column, default) or any(_SEQUENCE_CALL.findall(default.sql))):
-                definition = definition.replace(f" DEFAULT {default.sql}", "", 1)
-                left_out.append(f"the default of column {column.name}")
-            changes[column.name] = {"definition": definition}
-        options = _BOUND_TO_SERVER.sub(lambda match: match[1] or "", _COLLATION.sub(known, table.options))
-        engine = re.match(r"ENGINE=(\w+)", options)
-        if engine and engine[1] != "InnoDB":  # progress must commit with the rows
-            left_out.append(f"the engine {engine[1]} (it becomes InnoDB)")
-            options = re.sub(rf"(ENGINE ?= ?){engine[1]}\b", r"\1InnoDB", options)
-        return structs.replace(with_columns(table, changes), options=options)
-
     def staged(self, table: Table) -> Table:
         """MySQL, unlike MariaDB, wants the name of a check to be unique in its database."""
-        checks = (re.sub(rf"^CONSTRAINT {NAME} ", "", check) for check in table.checks)
+        checks = map(unnamed, table.checks)
         staged = structs.replace(super().staged(table), foreign_keys=())
-        return staged if self._is_mariadb else structs.replace(staged, checks=tuple(checks))
+        return staged if self.server.is_mariadb else structs.replace(staged, checks=tuple(checks))
 
     def create(self, table: Table) -> list[str]:
         late = self._late(table)
@@ -143,8 +99,7 @@ class MysqlBuilder(Builder):
                     index for index in table.indexes if not index.is_primary and index.name not in there
                 ]
             if missing:
-                additions = ", ".join(f"ADD {self._index_item(index)}" for index in missing)
-                sql = f"ALTER TABLE {self.name_of(table)} {additions}"
+                sql = self._altering(table, [f"ADD {self._index_item(index)}" for index in missing])
                 steps.append(Step(f"index table {table.label}", [sql], table.bytes * len(missing)))
         return [steps]
 
@@ -175,34 +130,23 @@ class MysqlBuilder(Builder):
             if column.counter is not None and counters.get(column.name, 0) > column.counter
         ]
 
-    def relaxation(self, tables: Sequence[Table]) -> Relaxation:
-        return Relaxation(session=("SET foreign_key_checks = 0",))
-
-    def dependents(self, places: Sequence[Place]) -> list[str]:
-        replaced = {name for _, name in places}
-        return [
-            f"{kind} {name}"
-            for kind, name, table, child in self.database.query(_DEPENDENTS)
-            if table in replaced and child not in replaced
-        ]
-
-    def swap(self, tables: Sequence[Table], old: Collection[Place]) -> list[str]:
-        moves = [(table.place, retired(table.place)) for table in tables if table.place in old]
-        moves += ((staging(table.place), table.place) for table in tables)
-        name_at = self.database.name_at
-        return ["RENAME TABLE " + ",\n  ".join(f"{name_at(now)} TO {name_at(then)}" for now, then in moves)]
-
     def _linking(self, table: Table, keys: Sequence[ForeignKey]) -> str:
-        additions = ", ".join(f"ADD {self.foreign_key_item(key)}" for key in keys)
-        return f"ALTER TABLE {self.name_of(table)} {additions}"
+        return self._altering(table, [f"ADD {self.foreign_key_item(key)}" for key in keys])
+
+    def _altering(self, table: Table, changes: Sequence[str]) -> str:
+        """Any ALTER TABLE rounds a float's default to six digits, unless it gives that again."""
+        defaults = (
+            f"ALTER {self.quote(each.name)} SET DEFAULT {each.default.sql}"
+            for each in table.columns
+            if each.declared == "float" and each.default and NUMBER.fullmatch(each.default.sql.strip("'"))
+        )
+        return f"ALTER TABLE {self.name_of(table)} {', '.join([*changes, *defaults])}"
 
     def _definition(self, column: TableColumn, lengths: Mapping[str, int | None], left_out: list[str]) -> str:
         declared = column.declared
         if column.name in lengths and (length := lengths[column.name]) != fitting.declared_length(column):
             bounded, long = ("varchar", "longtext") if fitting.unit(column) > 1 else ("varbinary", "longblob")
             declared = f"{bounded}({length})" if length else long
-        if column.default and declared.startswith("long"):  # MySQL takes only an expression there
-            column = structs.replace(column, default=Default(f"({column.default.sql})"))
         comment = self._comment(
             column.comment, _COLUMN_COMMENT, f"the comment of column {column.name}", left_out
         )
@@ -217,12 +161,12 @@ class MysqlBuilder(Builder):
     def _index(
         self, index: Index, table: Table, lengths: Mapping[str, int | None], left_out: list[str]
     ) -> Index | None:
-        name = "the primary key" if index.is_primary else f"index {index.name}"
-        if len(index.columns) > _MOST_KEY_PARTS or len(set(index.columns)) < len(index.columns):
+        name = index.phrase
+        if len(index.columns) > fitting.MOST_KEY_PARTS or len(set(index.columns)) < len(index.columns):
             left_out.append(name)
             return None
         prefixes = fitting.prefixes([each for each in table.columns if each.name in index.columns], lengths)
-        if prefixes and index.is_unique and self._is_mariadb:
+        if prefixes and index.is_unique and self.server.is_mariadb:
             if index.is_primary:
                 left_out.append(f"{name} (its values are too long, so it becomes a unique key)")
             definition = f"({self.names(index.columns)}) USING HASH"
@@ -235,13 +179,20 @@ class MysqlBuilder(Builder):
 
     def _late(self, table: Table) -> list[Index]:
         """The indexes that can be added without rebuilding the table, if that is worth it."""
-        if table.bytes < _LATE_INDEX_BYTES or "VERSIONING" in table.options:
+        if (
+            table.bytes < _LATE_INDEX_BYTES
+            or "VERSIONING" in table.options
+            or len(table.indexes) > _MOST_INDEXES
+        ):
             return []
         numbered = {column.name for column in table.columns if column.counter is not None}
+        # Keys that differ in trailing spaces are then rejected rows, and not a failure after all rows.
+        may_collide = table.server != self.server.name and self.server.ignores_trailing_spaces
         return [
             index
             for index in table.indexes
             if index.columns
+            and not (index.is_unique and may_collide)
             and not (index.is_primary or index.columns == table.key or index.columns[0] in numbered)
             and not index.definition.endswith("USING HASH")
         ]
@@ -249,8 +200,3 @@ class MysqlBuilder(Builder):
     def _index_item(self, index: Index) -> str:
         name = "" if index.is_primary else f" {self.quote(index.name)}"
         return f"{index.constraint}{name} {index.definition}"
-
-
-def _is_garbled(column: TableColumn, default: Default) -> bool:
-    """SHOW CREATE TABLE prints bytes as if they were text."""
-    return fitting.unit(column) == 1 and bool(re.search("[?\ufffd]", default.constant or ""))

@@ -1,7 +1,7 @@
-"""Describes MySQL's tables from SHOW CREATE TABLE, which alone is exact on every version."""
+"""Describes MySQL's tables from SHOW CREATE TABLE, which alone is complete on every version."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -13,30 +13,22 @@ from fastdatax.connectors.mysql.dialect import MysqlDialect
 from fastdatax.connectors.mysql.types import to_column
 from fastdatax.connectors.mysql.wire import Field
 from fastdatax.connectors.sql.text import unquote
+from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.database import Database, Name
-from fastdatax.migrate.databases.definitions import NUMBER, Scanner, key_of
-from fastdatax.migrate.tables import Default, ForeignKey, Index, Place, Table, TableColumn
-
-TEXT = r"'(?:[^'\\]|\\.|'')*'"
-NAME = r"(?:`[^`]*`)+"
-SCANNER = Scanner(rf"{TEXT}|{NAME}|/\*.*?\*/")
+from fastdatax.migrate.databases.definitions import NUMBER, clock_of, key_of
+from fastdatax.migrate.databases.mysql.exact import with_exact_constants
+from fastdatax.migrate.databases.mysql.server import Server
+from fastdatax.migrate.databases.mysql.syntax import NAME, SCANNER, TEXT, collation_of, substitute, text_of
+from fastdatax.migrate.tables import Default, ForeignKey, Index, Table, TableColumn
 
 _STATEMENTS_AT_ONCE = 1000
 _HERE = "BINARY DATABASE() AND {0} = DATABASE()"
-_TABLES = f"FROM information_schema.TABLES WHERE TABLE_SCHEMA = {_HERE.format('TABLE_SCHEMA')}"
+TABLES = f"FROM information_schema.TABLES WHERE TABLE_SCHEMA = {_HERE.format('TABLE_SCHEMA')}"
 _NAMES = f"""
 SELECT TABLE_NAME, IF(TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED'), 'table', LOWER(TABLE_TYPE)), ''
-{_TABLES}
+{TABLES}
 UNION ALL SELECT CONSTRAINT_NAME, 'foreign key', TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS
 WHERE CONSTRAINT_SCHEMA = DATABASE()
-"""
-_OTHERS = f"""
-SELECT LOWER(TABLE_TYPE), TABLE_NAME, TABLE_NAME {_TABLES} AND TABLE_TYPE IN ('VIEW', 'SEQUENCE')
-UNION ALL SELECT 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS
-WHERE EVENT_OBJECT_SCHEMA = DATABASE()
-UNION ALL SELECT LOWER(ROUTINE_TYPE), ROUTINE_NAME, NULL FROM information_schema.ROUTINES
-WHERE ROUTINE_SCHEMA = DATABASE()
-UNION ALL SELECT 'event', EVENT_NAME, NULL FROM information_schema.EVENTS WHERE EVENT_SCHEMA = DATABASE()
 """
 _INDEX = re.compile(r"(?:(PRIMARY|UNIQUE|FULLTEXT|SPATIAL|VECTOR) )?KEY ")
 _INDEX_PART = re.compile(rf"({NAME})(?:\(\d+\))?( DESC)?")
@@ -44,40 +36,77 @@ _FOREIGN_KEY = re.compile(
     rf"CONSTRAINT ({NAME}) FOREIGN KEY \(((?:{NAME}|, ?)+)\) "
     rf"REFERENCES (?:({NAME})\.)?({NAME}) \(((?:{NAME}|, ?)+)\)(.*)"
 )
-_NOW = re.compile(r"\(?(current_timestamp|now|curdate|curtime)(\(\d?\))?\)?", re.IGNORECASE)
-_ESCAPES = {"0": "\0", "n": "\n", "r": "\r", "Z": "\x1a"}
+_CLOCKS = {
+    "timestamp": r"\(?(current_timestamp|now|utc_timestamp)(\(\d?\))?\)?",
+    "date": r"\(?(curdate|utc_date)\(\)\)?",
+    "time": r"\(?(curtime|utc_time)\(\d?\)\)?",
+}
+_IS_TEXT = re.compile(r"(?:var)?char|\w*text|enum|set")
+_DEFAULT_COLLATIONS = "SELECT CHARACTER_SET_NAME, DEFAULT_COLLATE_NAME FROM information_schema.CHARACTER_SETS"
+_DENIED = re.compile(r"\(error 114[23]\)")
+_RESULTS_IN = "SET character_set_results = {}"
 
 
 def names(database: Database) -> list[Name]:
     return [Name(("", name), kind, owner) for name, kind, owner in sorted(map(tuple, database.query(_NAMES)))]
 
 
-def other_objects(database: Database) -> list[tuple[str, Place | None, bool]]:
-    rows = sorted(database.query(_OTHERS), key=lambda row: (row[0], row[1]))
-    return [(f"{kind} {name}", table and ("", table), kind == "trigger") for kind, name, table in rows]
-
-
-def describe(dialect: MysqlDialect, tables: Sequence[str]) -> list[Table]:
+def describe(database: Database, tables: Sequence[str]) -> list[Table]:
     if not tables:
         return []
-    sizes = {name: size or 0 for name, size in dialect.query(f"SELECT TABLE_NAME, DATA_LENGTH {_TABLES}")}
-    shown = _results(dialect, [f"SHOW CREATE TABLE {quote(name)}" for name in tables])
+    server = Server(database)
+    sizes = {name: size or 0 for name, size in database.query(f"SELECT TABLE_NAME, DATA_LENGTH {TABLES}")}
+    collations = dict(map(tuple, database.query(_DEFAULT_COLLATIONS)))
+    # In any other character set, the server garbles the strings in expressions.
+    shows = [f"SHOW CREATE TABLE {quote(name)}" for name in tables]
+    _, *shown, _ = _results(database, [_RESULTS_IN.format("binary"), *shows, _RESULTS_IN.format("utf8mb4")])
     parsed = [
-        _table(name, result.rows[0][1].decode(errors="replace"), sizes.get(name, 0))
+        _table(name, _with_collations(_decoded(result.rows[0][1]), collations), sizes.get(name, 0))
         for name, result in zip(tables, shown, strict=True)
     ]
     selects = [
         f"SELECT {', '.join(quote(each.name) for each in table.columns)} FROM {quote(table.name)} LIMIT 0"
         for table in parsed
     ]
-    return [
-        structs.replace(table, columns=tuple(map(_typed, table.columns, result.fields)))
-        for table, result in zip(parsed, _results(dialect, selects), strict=True)
+    typed = [
+        structs.replace(table, columns=tuple(map(_typed, table.columns, result.fields)), server=server.name)
+        for table, result in zip(parsed, _results(database, selects), strict=True)
     ]
+    return with_exact_constants(database, typed)
 
 
-def _results(dialect: MysqlDialect, statements: Sequence[str]) -> list[Any]:
+def check_phrase(item: str) -> str:
+    """What messages call one of a table's `checks`."""
+    return f"check {unquote(SCANNER.words(item)[1])}" if item.startswith("CONSTRAINT") else item
+
+
+def _decoded(definition: bytes) -> str:
+    """A constant in another character set, or of none, is spelt in hex."""
+
+    def spelt(match: re.Match[str]) -> str:
+        if not re.search("[\udc80-\udcff]", match[2]):
+            return match[0]
+        return f"{match[1].strip()} x'{text_of(match[2]).encode(errors='surrogateescape').hex()}'"
+
+    sql = substitute(rf"\b(_\w+|DEFAULT )({TEXT})", spelt, definition.decode(errors="surrogateescape"))
+    return sql.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _with_collations(sql: str, collations: Mapping[str, str]) -> str:
+    """Names each character set's default collation, which another server may not share."""
+
+    def named(match: re.Match[str]) -> str:
+        # Some releases say utf8mb3 here, and utf8 in their list.
+        name = collations.get(match[2]) or collations.get(match[2].removesuffix("mb3"), "binary")
+        return match[0] if name == "binary" else f"{match[0]} COLLATE{match[1][-1]}{name}"
+
+    return substitute(r"(DEFAULT CHARSET=|CHARACTER SET )(\w+)\b(?! COLLATE)", named, sql)
+
+
+def _results(database: Database, statements: Sequence[str]) -> list[Any]:
     """Undecoded, since a binary default makes a definition that is not UTF-8."""
+    dialect = database.connection
+    assert isinstance(dialect, MysqlDialect)
     connection, results = dialect.connection, []
     connection.use_unicode = False
     try:
@@ -87,6 +116,14 @@ def _results(dialect: MysqlDialect, statements: Sequence[str]) -> list[Any]:
                 results.append(cursor._result)
                 while cursor.nextset():
                     results.append(cursor._result)
+    except ConfigError as error:
+        database.close()  # its session may be left with binary results
+        if not _DENIED.search(error.cause):
+            raise
+        raise ConfigError(
+            f"This account cannot see the whole of a table in {database.label}: {error.cause}",
+            "Grant it SELECT on the whole table, or leave the table out with --exclude.",
+        ) from None
     finally:
         connection.use_unicode = True
     return results
@@ -113,12 +150,14 @@ def _table(name: str, sql: str, size: int) -> Table:
         if item.startswith("`"):
             columns.append(_column(item, int(settings.get("AUTO_INCREMENT", 1)), features))
         elif _INDEX.match(item):
-            indexes.append(_index(item))
+            indexes.append(_index(item, features))
         elif match := _FOREIGN_KEY.fullmatch(item):
             keys.append(_foreign_key(match))
         else:
             checks.append(item)
-            features.append(f"check {unquote(SCANNER.words(item)[1])}" if "CHECK" in item else item)
+            features.append(check_phrase(item))
+    used = (collation_of(each.definition, options) for each in columns if _IS_TEXT.match(each.declared))
+    features += (f"collation {name}" for name in dict.fromkeys(used) if not name.endswith(("_bin", "binary")))
     is_partitioned = "PARTITION BY" in re.sub(TEXT, "", options)
     return Table(
         name=name,
@@ -126,7 +165,7 @@ def _table(name: str, sql: str, size: int) -> Table:
         columns=tuple(columns),
         key=key_of(columns, indexes),
         bytes=size,
-        comment=_text(next(iter(re.findall(rf"COMMENT=({TEXT})", options)), "''")),
+        comment=text_of(next(iter(re.findall(rf"COMMENT=({TEXT})", options)), "''")),
         indexes=tuple(indexes),
         foreign_keys=tuple(keys),
         checks=tuple(checks),
@@ -148,7 +187,7 @@ def _column(item: str, counter: int, features: list[str]) -> TableColumn:
         declared=declared,
         definition=item[len(quoted) :].strip(),
         default=_default(after.get("DEFAULT", "NULL")),
-        comment=_text(after.get("COMMENT", "''")),
+        comment=text_of(after.get("COMMENT", "''")),
         is_generated="GENERATED" in rest,
         counter=counter if "AUTO_INCREMENT" in rest else None,
     )
@@ -159,6 +198,10 @@ def _features(name: str, declared: str, words: Sequence[str]) -> Iterator[str]:
         yield f"ON UPDATE of column {name}"
     if "CHECK" in words:
         yield f"the check of column {name}"
+    if {"INVISIBLE", "/*!80023 INVISIBLE */"}.intersection(words):
+        yield f"INVISIBLE of column {name}"
+    if "zerofill" in words:
+        yield f"ZEROFILL of column {name}"
     if declared.startswith(("enum(", "set(")):
         yield f"the list of values of column {name}"
 
@@ -166,24 +209,20 @@ def _features(name: str, declared: str, words: Sequence[str]) -> Iterator[str]:
 def _default(sql: str) -> Default | None:
     if sql == "NULL":
         return None
-    if text := re.fullmatch(rf"({TEXT})|\((?:_\w+)?({TEXT})\)", sql):
-        return Default(sql, _text(text[1] or text[2]))
+    if text := re.fullmatch(rf"({TEXT})|\((?:_utf8\w*|_latin1(?=[ -~]*$))?({TEXT})\)", sql):
+        return Default(sql, text_of(text[1] or text[2]))
     if re.fullmatch("b'[01]+'", sql):
         return Default(sql, str(int(sql[2:-1], 2)))
-    return Default(sql, sql if NUMBER.fullmatch(sql) else None, bool(_NOW.fullmatch(sql)))
+    return Default(sql, sql if NUMBER.fullmatch(sql) else None, clock_of(sql, _CLOCKS), "utc_" in sql.lower())
 
 
-def _text(quoted: str) -> str:
-    return re.sub(r"\\(.)|''", lambda m: _ESCAPES.get(m[1], m[1] or "'"), quoted[1:-1], flags=re.DOTALL)
-
-
-def _index(item: str) -> Index:
-    head, inside, _ = SCANNER.bracket(item)
+def _index(item: str, features: list[str]) -> Index:
+    head, inside, options = SCANNER.bracket(item)
     kind = head.split()[0]
     parts = [_INDEX_PART.fullmatch(part) for part in SCANNER.items(inside)]
     plain = [part for part in parts if part]
     is_plain = len(plain) == len(parts) and kind in ("PRIMARY", "UNIQUE", "KEY")
-    return Index(
+    index = Index(
         name=next(iter(_names(head)), ""),
         columns=tuple(unquote(part[1]) for part in plain) if is_plain else (),
         is_unique=kind in ("PRIMARY", "UNIQUE"),
@@ -192,6 +231,11 @@ def _index(item: str) -> Index:
         definition=item[len(head) :],
         constraint=head[: head.index("KEY")] + "KEY",
     )
+    if is_plain and index.is_unique and any(part[0].removesuffix(" DESC").endswith(")") for part in plain):
+        features.append(f"the prefix length of {index.phrase}")
+    if is_plain and options.strip() not in ("", "USING BTREE", "USING HASH"):
+        features.append(f"the options of {index.phrase}")
+    return index
 
 
 def _foreign_key(match: re.Match[str]) -> ForeignKey:

@@ -7,6 +7,7 @@ from fastdatax.connectors.columns import Kind
 from fastdatax.migrate.tables import Table, TableColumn
 
 KEY_BYTES = 3072
+MOST_KEY_PARTS = 16
 
 _ROW_BYTES, _PAGE_ROW_BYTES = 65_000, 8_000
 _LONGEST_IN_PAGE = 255  # a longer column can move out of its page

@@ -11,16 +11,26 @@ from fastdatax.connectors.postgresql.url import parse_url
 from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
-from fastdatax.migrate.databases.database import Database, Name
+from fastdatax.migrate.databases.database import Database, Name, Other
+from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.databases.postgresql import catalog
+from fastdatax.migrate.databases.postgresql.adoption import PostgresqlAdoption
 from fastdatax.migrate.databases.postgresql.builder import PostgresqlBuilder
+from fastdatax.migrate.databases.postgresql.existing import PostgresqlExistingTables
+from fastdatax.migrate.databases.postgresql.objects import other_objects
+from fastdatax.migrate.databases.postgresql.queries import HEIRS
 from fastdatax.migrate.tables import Place, Table
 
 _SYSTEM_COLUMNS = frozenset({"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"})
 _RULES = NameRules(lambda name: name.replace("\0", "_"), lambda name: len(name.encode()) < 64, str)
 # JIT would take longer to compile a catalog query than to run it.
-_SETTINGS = {"standard_conforming_strings": "on", "row_security": "off", "jit": "off"}
+_SETTINGS = {
+    "standard_conforming_strings": "on",
+    "quote_all_identifiers": "off",
+    "row_security": "off",
+    "jit": "off",
+}
 # The log is written in order, so the commit that ends the copy waits for all of these.
 _NO_WAIT = "SELECT pg_catalog.set_config('synchronous_commit', 'off', true)"
 
@@ -29,6 +39,7 @@ class PostgresqlSide(Database):
     """A place in the default schema has no schema, so that it maps to the other side's default."""
 
     dialect = "postgresql"
+    adoption = PostgresqlAdoption
     column_rules = NameRules(_RULES.clean, _RULES.fits, str, _SYSTEM_COLUMNS)
 
     def __init__(self, login: Login) -> None:
@@ -84,8 +95,21 @@ class PostgresqlSide(Database):
     def describe(self, places: Sequence[Place], for_reading: bool) -> list[Table]:
         return catalog.describe(self, places) if places else []
 
-    def other_objects(self) -> list[tuple[str, Place | None, bool]]:
-        return catalog.other_objects(self, self._is_one_schema)
+    def other_objects(self, tables: Sequence[Table]) -> list[Other]:
+        return other_objects(self, self._is_one_schema)
+
+    def collation(self) -> str:
+        return catalog.collation(self)
+
+    def recounted(self, tables: Sequence[Table]) -> Sequence[Table]:
+        """A shared sequence may have counted on, with no column's highest value to show it."""
+        sharing = [
+            table.place
+            for table in tables
+            if any(each.numbering and each.numbering.kind == "shared" for each in table.columns)
+        ]
+        fresh = {table.place: table for table in self.describe(sharing, for_reading=True)}
+        return [fresh.get(table.place, table) for table in tables]
 
     def is_same_database(self, other: Database) -> bool:
         key = int.from_bytes(os.urandom(7))
@@ -104,8 +128,8 @@ class PostgresqlSide(Database):
     def builder(self) -> Builder:
         return PostgresqlBuilder(self)
 
-    def write_mode(self, key: Sequence[str]) -> str:
-        return f"update ({', '.join(map(quote, key))})"
+    def existing_tables(self, builder: Builder) -> ExistingTables:
+        return PostgresqlExistingTables(builder)
 
     def run(self, statements: Sequence[str]) -> None:
         super().run([_NO_WAIT, *statements])
@@ -118,7 +142,7 @@ class PostgresqlSide(Database):
         return [verb + ", ".join(sql.removeprefix(verb).removesuffix(" CASCADE") for sql in statements)]
 
     def reader(self, table: Table, columns: Sequence[str], where: str = "") -> Tree:
-        if catalog.HEIRS in table.lost_features:  # their rows are copied with them
+        if HEIRS in table.lost_features:  # their rows are copied with them
             own = f"tableoid = {self.literal(self.name_of(table))}::regclass"
             where = f"{own} AND ({where})" if where else own
         return super().reader(table, columns, where)

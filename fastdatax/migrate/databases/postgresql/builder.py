@@ -1,7 +1,6 @@
 """PostgreSQL's DDL. Every index is built after the rows, each on a connection of its own."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from msgspec import structs
@@ -10,41 +9,32 @@ from fastdatax.connectors.columns import INTEGER_RANGES, Kind
 from fastdatax.migrate.databases.builder import (
     Builder,
     Phase,
-    Relaxation,
     Step,
     joined,
     plain_definition,
     with_columns,
 )
-from fastdatax.migrate.databases.names import own_name, retired, staging
-from fastdatax.migrate.databases.postgresql import catalog, queries
+from fastdatax.migrate.databases.names import own_name
+from fastdatax.migrate.databases.postgresql import catalog
 from fastdatax.migrate.tables import ForeignKey, Index, Numbering, Place, Table, TableColumn
 
 _SAFE_KEY_LENGTH = 600  # in characters; a B-tree takes no entry of more than 2,704 bytes
+_MOST_KEY_PARTS = 32
 _UNCHECKED = " NOT VALID"
 _MISSING = "SQLSTATE 42704"  # since an earlier step was excused
-_MAY_SKIP_TRIGGERS = """
-SELECT current_setting('is_superuser') = 'on'
-  AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY ({tables}) AND NOT tgisinternal)
-  AND NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY ({tables}) AND (relhasrules OR relhassubclass))
-  AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = ANY ({tables})
-    AND condeferrable AND contype <> 'f')
-"""
 
 
 class PostgresqlBuilder(Builder):
     dialect = "postgresql"
-    now: ClassVar = {"date": "CURRENT_DATE", "datetime": "CURRENT_TIMESTAMP", "instant": "CURRENT_TIMESTAMP"}
+    now: ClassVar = {
+        "date": "CURRENT_DATE",
+        "datetime": "CURRENT_TIMESTAMP",
+        "instant": "CURRENT_TIMESTAMP",
+        "utc date": "((CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date)",
+        "utc datetime": "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')",
+    }
     batch_size = 25  # far below the locks that a server has room for
     requires_late = True
-
-    @cached_property
-    def _collations(self) -> set[str]:
-        usable = "collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding()))"
-        return {
-            self.quote(name)
-            for (name,) in self.database.query(f"SELECT collname FROM pg_collation WHERE {usable}")
-        }
 
     def dressed(self, table: Table, longest: Mapping[str, int], left_out: list[str]) -> Table:
         changes: dict[str, dict[str, Any]] = {}
@@ -62,25 +52,24 @@ class PostgresqlBuilder(Builder):
                 else "UNIQUE" * (index.is_unique and not index.descending),
             )
             for index in table.indexes
+            if len(index.columns) <= _MOST_KEY_PARTS
         )
+        left_out += (index.phrase for index in table.indexes if len(index.columns) > _MOST_KEY_PARTS)
         return structs.replace(with_columns(table, changes), indexes=indexes)
 
-    def adopted(self, table: Table, left_out: list[str]) -> Table:
-        changes = {}
-        for column in table.columns:
-            words = catalog.SCANNER.words(column.definition.removeprefix(column.declared))
-            if words[:1] == ["COLLATE"] and words[1] not in self._collations:
-                left_out.append(f"collation {words[1]} of column {column.name}")
-                changes[column.name] = {"definition": " ".join([column.declared, *words[2:]])}
-        return with_columns(table, changes)
-
     def staged(self, table: Table) -> Table:
+        """A shared sequence gets its owner in the swap, since dropping that table would drop it too."""
         changes = {
-            name: {"numbering": structs.replace(numbering, place=_passing(table, numbering.place[1]))}
-            for name, numbering in _own_sequences(table)
+            each.name: {"numbering": structs.replace(each.numbering, is_owner=False)}
+            for each in table.columns
+            if each.numbering
         }
+        for name, numbering in own_sequences(table):
+            changes[name]["numbering"] = structs.replace(
+                numbering, place=staged_part(table, numbering.place[1])
+            )
         indexes = tuple(
-            structs.replace(index, name=_passing(table, index.name)[1]) for index in table.indexes
+            structs.replace(index, name=staged_part(table, index.name)[1]) for index in table.indexes
         )
         return structs.replace(with_columns(super().staged(table), changes), indexes=indexes)
 
@@ -113,7 +102,42 @@ class PostgresqlBuilder(Builder):
         if table.comment:
             after.append(f"COMMENT ON TABLE {name} IS {literal(table.comment.replace(chr(0), ''))}")
         checks = (check for check in table.checks if not check.endswith(_UNCHECKED))
-        return [*before, self.create_table(table, [*items, *checks]), *after]
+        return [*before, self.create_table(table, [*items, *checks]), *after, *self._ownership(table)]
+
+    def sequence_transfer(self, tables: Sequence[Table]) -> list[str]:
+        """Follows a swap, so that no shared sequence is dropped with the old table that owns it."""
+        places = {table.place for table in tables}
+        shared = {
+            each.numbering.place
+            for table in tables
+            for each in table.columns
+            if each.numbering and each.numbering.kind == "shared"
+        }
+        freeing = [
+            f"ALTER SEQUENCE {self.database.name_at(name.place)} OWNED BY NONE"
+            for name in (self.database.names() if shared else ())
+            if name.place in shared and (name.place[0], name.owner) in places
+        ]
+        return freeing + [sql for table in tables for sql in self._ownership(table)]
+
+    def _ownership(self, table: Table) -> list[str]:
+        """Ties the shared sequences that belong to a table's columns to them."""
+        return [
+            f"ALTER SEQUENCE {self.database.name_at(each.numbering.place)} "
+            f"OWNED BY {self.name_of(table)}.{self.quote(each.name)}"
+            for each in table.columns
+            if each.numbering and each.numbering.is_owner
+        ]
+
+    def foreign_key_item(self, key: ForeignKey) -> str:
+        if not key.is_temporal:
+            return super().foreign_key_item(key)
+        own, theirs = (
+            f"{self.names(names[:-1])}, PERIOD {self.quote(names[-1])}"
+            for names in (key.columns, key.parent_columns)
+        )
+        reference = f"REFERENCES {self.database.name_at(key.parent)} ({theirs}) {key.options}"
+        return f"CONSTRAINT {self.quote(key.name)} FOREIGN KEY ({own}) {reference}"
 
     def index_phases(self, tables: Sequence[Table], built: Mapping[Place, Table]) -> list[Phase]:
         """A key is first a unique index, since ADD CONSTRAINT would lock out the table's other indexes."""
@@ -172,54 +196,6 @@ class PostgresqlBuilder(Builder):
             if column.numbering
         ]
 
-    def relaxation(self, tables: Sequence[Table]) -> Relaxation:
-        if tables and catalog.ask(self.database, _MAY_SKIP_TRIGGERS, [table.place for table in tables])[0][0]:
-            return Relaxation(session=("SET session_replication_role = replica",))
-        return Relaxation(drops=True)
-
-    def dependents(self, places: Sequence[Place]) -> list[str]:
-        return [phrase for (phrase,) in catalog.ask(self.database, queries.DEPENDENTS, places)]
-
-    def swap(self, tables: Sequence[Table], old: Collection[Place]) -> list[str]:
-        replaced = [table.place for table in tables if table.place in old]
-        moves = [(place, retired(place)) for place in replaced]
-        moves += ((staging(table.place), table.place) for table in tables)
-        name_at = self.database.name_at
-        statements = [f"ALTER TABLE {name_at(now)} RENAME TO {self.quote(then[1])}" for now, then in moves]
-        return [*statements, *self._grants([table for table in tables if table.place in old])]
-
-    def after_swap(self, tables: Sequence[Table]) -> list[Step]:
-        steps = []
-        for table in tables:
-            parts = [("INDEX", index.name) for index in table.indexes]
-            parts += (("SEQUENCE", numbering.place[1]) for _, numbering in _own_sequences(table))
-            statements = [
-                f"ALTER {kind} IF EXISTS {self.database.name_at(_passing(table, name))} "
-                f"RENAME TO {self.quote(name)}"
-                for kind, name in parts
-            ]
-            steps.append(Step(f"name the indexes of table {table.label}", statements))
-        return list(self.batches(steps))
-
-    def drop(self, place: Place) -> str:
-        """Only tables of ours are dropped, on which nothing depends but others that are dropped too."""
-        return f"{super().drop(place)} CASCADE"
-
-    def _grants(self, tables: Sequence[Table]) -> Iterator[str]:
-        """What roles may do with the old tables, their columns and their sequences."""
-        rows = catalog.ask(self.database, queries.GRANTS, [table.place for table in tables])
-        for position, column, is_sequence, right, role, passes_on in rows:
-            table = tables[position - 1]
-            if not column:
-                what = f"ON {self.name_of(table)}"
-            elif is_sequence and (numbering := dict(_own_sequences(table)).get(column)):
-                what = f"ON SEQUENCE {self.database.name_at(_passing(table, numbering.place[1]))}"
-            elif not is_sequence and any(each.name == column for each in table.columns):
-                what = f"({self.quote(column)}) ON {self.name_of(table)}"
-            else:
-                continue
-            yield f"GRANT {right} {what} TO {role}{' WITH GRANT OPTION' * passes_on}"
-
     def _constraint(self, table: Table, index: Index) -> str:
         name = self.quote(index.name)
         kind, deferrable, timing = index.constraint.partition(" DEFERRABLE")
@@ -228,26 +204,31 @@ class PostgresqlBuilder(Builder):
 
     def _counter(self, table: Table, column: TableColumn, numbering: Numbering, counter: int | None) -> str:
         descends = numbering.options.startswith("INCREMENT -")
-        farthest, extreme, within = ("least", "min", "<=") if descends else ("greatest", "max", ">=")
-        marks = ["pg_sequence_last_value(seqrelid)", "NULL" if counter is None else str(counter - 1)]
-        if column.column.kind in (*INTEGER_RANGES, Kind.DECIMAL, Kind.NUMBER):
+        farthest, extreme, past = ("least", "min", "<") if descends else ("greatest", "max", ">")
+        marks = ["pg_sequence_last_value(seqrelid)"]
+        if counter is not None:
+            marks.append(f"{counter}::numeric - seqincrement")
+        is_number = column.column.kind in (*INTEGER_RANGES, Kind.DECIMAL, Kind.NUMBER)
+        if is_number and " CYCLE" not in numbering.options:
             marks.append(f"(SELECT {extreme}({self.quote(column.name)}) FROM {self.name_of(table)})")
-        last = f"{farthest}({', '.join(marks)})"
         sequence = self.database.literal(self.database.name_at(numbering.place))
+        # The number before the next one may lie outside the sequence's range.
+        value = "CASE WHEN is_used THEN last ELSE last + seqincrement END"
         return (
-            f"SELECT setval(seqrelid, greatest(least(last, seqmax), seqmin)::int8) FROM pg_sequence, "
-            f"LATERAL (SELECT {last} AS last) marks "
-            f"WHERE seqrelid = {sequence}::regclass AND last {within} seqstart"
+            f"SELECT setval(seqrelid, greatest(least({value}, seqmax), seqmin)::int8, is_used) "
+            f"FROM pg_sequence, LATERAL (SELECT {farthest}({', '.join(marks)})::numeric AS last) marks, "
+            f"LATERAL (SELECT last {past}= seqstart AS is_used) state "
+            f"WHERE seqrelid = {sequence}::regclass AND last + seqincrement {past} seqstart"
         )
 
 
-def _own_sequences(table: Table) -> Iterator[tuple[str, Numbering]]:
+def own_sequences(table: Table) -> Iterator[tuple[str, Numbering]]:
     for column in table.columns:
         if column.numbering and column.numbering.kind != "shared":
             yield column.name, column.numbering
 
 
-def _passing(table: Table, name: str) -> Place:
+def staged_part(table: Table, name: str) -> Place:
     """An index or sequence of a replacement, while the old table has the name."""
     return table.schema, own_name("part", table.name, name)
 
@@ -258,4 +239,5 @@ def _loss_by_length(table: Table, index: Index) -> str:
     length = sum(each.length or _SAFE_KEY_LENGTH + 1 for each in strings if each.name in index.columns)
     if length <= _SAFE_KEY_LENGTH or index.definition.startswith("USING"):  # that one has held these rows
         return ""
-    return f"the index on ({', '.join(index.columns)}) of table {table.label} (a value is too long)"
+    kind = "primary key" if index.is_primary else "unique index" if index.is_unique else "index"
+    return f"the {kind} on ({', '.join(index.columns)}) of table {table.label} (a value is too long)"

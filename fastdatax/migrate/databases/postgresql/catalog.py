@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
+from fastdatax.connectors.postgresql.dialect import PostgresqlDialect
 from fastdatax.connectors.postgresql.types import to_column
+from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.database import Database, Name
-from fastdatax.migrate.databases.definitions import NUMBER, Scanner, key_of
+from fastdatax.migrate.databases.definitions import NUMBER, Scanner, clock_of, key_of
 from fastdatax.migrate.databases.postgresql import queries
+from fastdatax.migrate.databases.postgresql.readability import refusal
+from fastdatax.migrate.databases.postgresql.sequences import ColumnSequence, sequences
 from fastdatax.migrate.tables import (
     Default,
     ForeignKey,
@@ -21,24 +25,19 @@ from fastdatax.migrate.tables import (
     label_of,
 )
 
-HEIRS = "the inheritance"
 SCANNER = Scanner(r"""'[^']*'|"[^"]*\"""")
 
 _CONSTANT = re.compile(r"""((?:'[^']*')+)(?:::[\w ."]+(?:\([\d,]+\))?[\w ]*(?:\[\])?)?""")
-_NOW = re.compile(
-    r"(now|(clock|statement|transaction)_timestamp)\(\)|(CURRENT_(TIMESTAMP|DATE)|LOCALTIME(STAMP)?)(\(\d\))?"
-)
+_NULL = re.compile(r'NULL::[\w ."]+(?:\([\d,]+\))?[\w ]*(?:\[\])?')
+_CLOCKS = {
+    "timestamp": r"(now|(clock|statement|transaction)_timestamp)\(\)|(CURRENT_|LOCAL)TIMESTAMP(\(\d\))?",
+    "date": "CURRENT_DATE",
+    "time": r"LOCALTIME(\(\d\))?",
+}
 _NEXT_NUMBER = re.compile(r"nextval\((?:'[^']*')+::regclass\)")
 _IDENTITIES = {"a": "ALWAYS", "d": "BY DEFAULT"}
-# In the order of queries.TABLES.
-_LOST = (
-    "the partitions",
-    HEIRS,
-    "the privileges",
-    "the row security",
-    "UNLOGGED",
-    "the comments on indexes and constraints",
-)
+_GENERATION = {"s": "STORED", "v": "VIRTUAL"}
+_BINARY_ORDER = ("C", "POSIX", "ucs_basic")
 _HEADER = 4  # which the modifier of a varchar includes
 
 Rows = Sequence[Sequence[Any]]
@@ -49,12 +48,27 @@ def names(database: Database) -> list[Name]:
     return [Name((schema, name), kind, owner) for schema, name, kind, owner in database.query(queries.NAMES)]
 
 
-def other_objects(database: Database, only_default: bool) -> list[tuple[str, Place | None, bool]]:
-    return [
-        (f"{kind} {name if is_part else label_of((schema, name))}", table and (schema, table), is_part)
-        for kind, name, schema, table, is_part in database.query(queries.OTHERS)
-        if not (schema and only_default)
-    ]
+def version(database: Database) -> int:
+    """The server's major version."""
+    assert isinstance(database.connection, PostgresqlDialect)
+    return database.connection.connection.info.server_version // 10_000
+
+
+def server(database: Database) -> str:
+    return f"PostgreSQL {version(database)}"
+
+
+def collation(database: Database) -> str:
+    ((locale,),) = database.query(queries.COLLATION)
+    name = str(locale).replace("UTF-8", "utf8")
+    return "C" if name.removesuffix(".utf8") in _BINARY_ORDER else name
+
+
+def without_nulls_clause(definition: str) -> str:
+    """An index's definition without NULLS NOT DISTINCT."""
+    words = SCANNER.words(definition)
+    at = words.index("NULLS") if "NULLS" in words else len(words)
+    return " ".join(words[:at] + words[at + 3 :])
 
 
 def ask(database: Database, query: str, places: Sequence[Place]) -> Rows:
@@ -68,16 +82,29 @@ def schema_need(database: Database, schema: str) -> Need:
 
 
 def describe(database: Database, places: Sequence[Place]) -> list[Table]:
-    tables = ask(database, queries.TABLES, places)
-    oids = "'{" + ",".join(str(row[0]) for row in tables) + "}'::oid[]"
-    columns, sequences, indexes, constraints, uses = (
-        _grouped(database.query(query.format(tables=oids)))
-        for query in (queries.COLUMNS, queries.SEQUENCES, queries.INDEXES, queries.CONSTRAINTS, queries.USES)
+    release = version(database)
+    schemas, bare_names = (
+        f"ARRAY[{', '.join(map(database.literal, each))}]"
+        for each in zip(*map(database.identity, places), strict=True)
     )
-    ((money_scale,),) = database.query("SELECT scale(0::money::numeric)")
+    varying = {
+        "has_oids": "c.relhasoids" if release < 12 else "false",
+        "generated": "attgenerated::text" if release >= 12 else "''",
+        "is_compressed": "attcompression <> ''" if release >= 14 else "false",
+    }
+    tables = database.query(queries.TABLES.format(schemas=schemas, names=bare_names, **varying))
+    if len(tables) < len(places):
+        raise ConfigError(f"A table of {database.label} has just been dropped or renamed", "Run it again.")
+    oids = "'{" + ",".join(str(row[0]) for row in tables) + "}'::oid[]"
+    columns, indexes, constraints, uses = (
+        _grouped(database.query(query.format(tables=oids, **varying)))
+        for query in (queries.COLUMNS, queries.INDEXES, queries.CONSTRAINTS, queries.USES)
+    )
+    drawn = sequences(database, oids)
+    ((money_scale, account),) = database.query("SELECT scale(0::money::numeric), quote_ident(current_user)")
     return [
-        _Description(database, uses, money_scale).table(
-            place, facts, columns[oid], sequences[oid], indexes[oid], constraints[oid]
+        _Description(database, uses, money_scale, account).table(
+            place, facts, columns[oid], drawn[oid], indexes[oid], constraints[oid]
         )
         for place, (oid, *facts) in zip(places, tables, strict=True)
     ]
@@ -93,9 +120,12 @@ def _grouped(rows: Rows) -> dict[int, list[Sequence[Any]]]:
 class _Description:
     """Of one table. Enums and extensions go with it, and what uses other objects of its database does not."""
 
-    def __init__(self, database: Database, uses: dict[int, list[Sequence[Any]]], money_scale: int) -> None:
-        self._database, self._uses, self._money_scale = database, uses, money_scale
+    def __init__(
+        self, database: Database, uses: dict[int, list[Sequence[Any]]], money_scale: int, account: str
+    ) -> None:
+        self._database, self._uses, self._money_scale, self._account = database, uses, money_scale, account
         self._needs: list[Need] = []
+        self._carried: list[str] = []
         self._own: list[str] = []
         self._lost: list[str] = []
 
@@ -104,20 +134,21 @@ class _Description:
         place: Place,
         facts: Sequence[Any],
         columns: Rows,
-        sequences: Rows,
+        drawn: Mapping[str, Sequence[ColumnSequence]],
         indexes: Rows,
         constraints: Rows,
     ) -> Table:
-        *flags, comment, size, options = facts
-        numbered = {name: rest for name, *rest in sequences}
-        described = tuple(self._column(row, numbered.get(row[0])) for row in columns)
-        all_indexes = tuple(self._index(row) for row in indexes if self._carries(row[0], f"index {row[1]}"))
+        flags, comment, size, options, owner, *access = facts
+        not_null = {row[6][0]: (row[1], row[3]) for row in constraints if row[8] == "n"}
+        described = tuple(self._column(row, drawn.get(row[0], ()), not_null.get(row[0])) for row in columns)
+        all_indexes = tuple(filter(None, map(self._index, indexes)))
         checks = []
-        for oid, name, definition, _, _, parent, *_ in constraints:
-            if parent is None and self._carries(oid, f"check {name}"):
+        for oid, name, definition, is_valid, *_, kind in constraints:
+            if (kind == "c" or (kind == "n" and not is_valid)) and self._carries(oid, f"check {name}"):
                 checks.append(f"CONSTRAINT {self._database.quote(name)} {definition}")
                 self._own.append(f"check {name}")
-        keys = tuple(_foreign_key(row, self._own) for row in constraints if row[5] is not None)
+        keys = tuple(_foreign_key(row, self._own) for row in constraints if row[8] == "f")
+        self._own += ["the storage options"] * bool(options)
         return Table(
             name=place[1],
             schema=place[0],
@@ -132,21 +163,30 @@ class _Description:
             options=options,
             needs=tuple(dict.fromkeys(self._needs)),
             own_features=tuple(self._own),
-            lost_features=(*self._lost, *compress(_LOST, flags)),
+            lost_features=(*self._lost, *compress(queries.LOST, flags)),
+            uses=tuple(self._carried),
+            server=server(self._database),
+            owner=owner,
+            refusal=refusal(
+                self._database, place, self._account, {row[0]: row[-1] for row in columns}, *access
+            ),
         )
 
     def _carries(self, oid: int, phrase: str) -> bool:
         uses = self._uses.get(oid, ())
-        if not all(extension or enum for extension, _, enum, _ in uses):
+        if not all(extension or enum for extension, _, enum, *_ in uses):
             self._lost.append(phrase)
             return False
         self._needs += (need for use in uses for need in self._needs_of(*use))
         return True
 
-    def _needs_of(self, extension: str | None, schema: str, enum: str, labels: list[str]) -> Iterator[Need]:
+    def _needs_of(
+        self, extension: str | None, schema: str, enum: str, name: str, labels: list[str]
+    ) -> Iterator[Need]:
         quote, literal = self._database.quote, self._database.literal
         if schema:
             yield schema_need(self._database, schema)
+        self._carried.append(f"extension {extension}" if extension else f"type {label_of((schema, name))}")
         if extension:
             condition = f"EXISTS (SELECT FROM pg_extension WHERE extname = {literal(extension)})"
             where = f" SCHEMA {quote(schema)}" if schema else ""
@@ -155,27 +195,39 @@ class _Description:
             values = ", ".join(map(literal, labels))
             yield f"to_regtype({literal(enum)}) IS NOT NULL", f"CREATE TYPE {enum} AS ENUM ({values})"
 
-    def _column(self, row: Sequence[Any], sequence: Sequence[Any] | None) -> TableColumn:
+    def _column(
+        self, row: Sequence[Any], drawn: Sequence[ColumnSequence], not_null: tuple[str, bool] | None
+    ) -> TableColumn:
+        """`not_null` has the name and the validity of such a constraint, if either is unusual."""
         name, native, modifier, declared, type_oid, domain, is_required = row[:7]
-        default_oid, expression, identity, is_generated, collation, comment = row[7:]
+        default_oid, expression, identity, generation, collation, comment, _ = row[7:]
+        quote = self._database.quote
         if domain:
-            self._lost.append(f"domain {domain} (it becomes {declared}) in column {name}")
+            self._lost.append(
+                f"domain {domain} (it becomes {declared}, with no check or default) in column {name}"
+            )
         if not self._carries(type_oid, f"type {declared} (it becomes text) in column {name}"):
             declared, collation = "text", None
-        elif "." in native:
-            self._own.append(f"type {declared} (it becomes text) in column {name}")
-        what = "the expression" if is_generated else f"the default {expression}"
-        if expression and not self._carries(default_oid, f"{what} of column {name}"):
-            expression, is_generated = None, False
-        numbering, counter = None, None
-        if sequence and (identity or expression):
-            numbering, counter = self._numbering(sequence, identity, expression)
-        is_own_sequence = numbering and numbering.kind != "shared"
-        definition = declared + (f" COLLATE {self._database.quote(collation)}" if collation else "")
+        if collation and collation not in _BINARY_ORDER:
+            self._own.append(f"collation {collation} of column {name}")
+        phrase = f"{'the expression' if generation else f'the default {expression}'} of column {name}"
+        if len(drawn) > 1:
+            self._lost.append(phrase)
+        if len(drawn) > 1 or (expression and not self._carries(default_oid, phrase)):
+            expression, generation = None, ""
+        numbering = (
+            self._numbering(name, drawn[0], identity, expression)
+            if drawn and (identity or expression)
+            else None
+        )
+        definition = declared + (f" COLLATE {quote(collation)}" if collation else "")
+        if not_null:
+            is_required = not_null[1]
+            definition += f" CONSTRAINT {quote(not_null[0])}" * is_required
         definition += " NOT NULL" * is_required
-        if is_generated:
-            definition += f" GENERATED ALWAYS AS ({expression}) STORED"
-        elif expression and not is_own_sequence:
+        if generation:
+            definition += f" GENERATED ALWAYS AS ({expression}) {_GENERATION[generation]}"
+        elif expression and not (numbering and numbering.kind != "shared"):
             definition += f" DEFAULT {expression}"
         return TableColumn(
             column=to_column(name, native, modifier, self._money_scale),
@@ -183,33 +235,46 @@ class _Description:
             length=modifier - _HEADER if native in ("varchar", "bpchar") and modifier > _HEADER else None,
             declared=declared,
             definition=definition,
-            default=None if is_generated else _default(expression),
+            default=None if generation else _default(expression),
             comment=comment,
-            is_generated=is_generated,
-            counter=counter,
+            is_generated=bool(generation),
+            counter=drawn[0].next if numbering else None,
             numbering=numbering,
         )
 
     def _numbering(
-        self, sequence: Sequence[Any], identity: str, expression: str | None
-    ) -> tuple[Numbering | None, int | None]:
-        schema, name, sql_name, is_owned, options, counter = sequence
-        is_plain = bool(identity or _NEXT_NUMBER.fullmatch(expression or ""))
-        if is_owned and is_plain:
-            return Numbering(_IDENTITIES.get(identity, "owned"), (schema, name), options), int(counter)
-        if schema:
-            self._needs.append(schema_need(self._database, schema))
-        exists = f"to_regclass({self._database.literal(sql_name)}) IS NOT NULL"
-        self._needs.append((exists, f"CREATE SEQUENCE IF NOT EXISTS {sql_name} {options}"))
-        return Numbering("shared", (schema, name), options), int(counter)
+        self, column: str, sequence: ColumnSequence, identity: str, expression: str | None
+    ) -> Numbering:
+        place, grant, phrase = sequence.place, sequence.needed_grant, f"sequence {label_of(sequence.place)}"
+        self._carried.append(phrase)
+        if not sequence.is_exact:
+            unseen = "its next number" if grant else "whether it was restarted"
+            self._lost.append(
+                f"the position of {phrase} (this account cannot see {unseen}) in column {column}"
+            )
+        if sequence.step != 1 or " CYCLE" in sequence.options:
+            self._own.append(f"the step and the limits of {phrase} in column {column}")
+        if identity:
+            return Numbering(_IDENTITIES[identity], place, sequence.options, needed_grant=grant)
+        options = f"{sequence.options} AS {sequence.type}"
+        is_plain = _NEXT_NUMBER.fullmatch(expression or "")
+        if is_plain and sequence.is_owned and not sequence.is_shared:
+            return Numbering("owned", place, options, needed_grant=grant)
+        if not is_plain or sequence.is_shared:
+            self._own.append(f"the default {expression} of column {column}")
+        if place[0]:
+            self._needs.append(schema_need(self._database, place[0]))
+        exists = f"to_regclass({self._database.literal(sequence.sql_name)}) IS NOT NULL"
+        self._needs.append((exists, f"CREATE SEQUENCE IF NOT EXISTS {sequence.sql_name} {options}"))
+        return Numbering("shared", place, options, sequence.is_owned, grant)
 
-    def _index(self, row: Sequence[Any]) -> Index:
-        _, name, is_unique, is_primary, sql, columns, flags, kind, exclusion, is_deferrable, is_deferred = row
+    def _index(self, row: Sequence[Any]) -> Index | None:
+        oid, name, is_unique, is_primary, sql, columns, flags, kind, exclusion, is_deferrable, is_deferred = (
+            row
+        )
         words = SCANNER.words(sql)
-        if " NULLS NOT DISTINCT" in " ".join(words):
-            self._own.append(f"NULLS NOT DISTINCT of index {name}")
         constraint = {"p": "PRIMARY KEY", "u": "UNIQUE"}.get(kind, "")
-        return Index(
+        index = Index(
             name=name,
             columns=tuple(columns or ()),
             is_unique=is_unique,
@@ -219,10 +284,18 @@ class _Description:
             constraint=exclusion
             or constraint + " DEFERRABLE" * bool(is_deferrable) + " INITIALLY DEFERRED" * bool(is_deferred),
         )
+        if not self._carries(oid, index.phrase):
+            return None
+        if index.columns:
+            clauses = {"NULLS": "NULLS NOT DISTINCT", "INCLUDE": "INCLUDE"}
+            self._own += (f"{clause} of {index.phrase}" for word, clause in clauses.items() if word in words)
+            self._own += [f"the deferral of {index.phrase}"] * bool(is_deferrable)
+            self._own += [f"the collation of {index.phrase}"] * (" COLLATE " in index.definition)
+        return index
 
 
 def _default(sql: str | None) -> Default | None:
-    if not sql or sql.startswith("NULL::"):
+    if not sql or _NULL.fullmatch(sql):
         return None
     if text := _CONSTANT.fullmatch(sql):
         value = text[1][1:-1].replace("''", "'")
@@ -230,15 +303,18 @@ def _default(sql: str | None) -> Default | None:
             value = str(int(value, 2))
         return Default(sql, "" if sql == r"'\x'::bytea" else value)
     is_constant = NUMBER.fullmatch(sql) or sql in ("true", "false")
-    return Default(sql, sql if is_constant else None, bool(_NOW.fullmatch(sql)))
+    return Default(sql, sql if is_constant else None, clock_of(sql, _CLOCKS))
 
 
 def _foreign_key(row: Sequence[Any], own_features: list[str]) -> ForeignKey:
-    _, name, definition, is_valid, schema, parent, columns, theirs = row
-    options = SCANNER.bracket(SCANNER.bracket(definition)[2])[2].removesuffix(" NOT VALID").strip()
+    _, name, definition, is_valid, schema, parent, columns, theirs, _ = row
+    _, own_columns, reference = SCANNER.bracket(definition)
+    options = SCANNER.bracket(reference)[2].removesuffix(" NOT VALID").strip()
     actions = dict(re.findall(r"ON (DELETE|UPDATE) (SET \w+(?: \(.*\))?|NO ACTION|\w+)", options))
     if "DEFERRABLE" in options:
         own_features.append(f"the deferral of foreign key {name}")
+    if "MATCH FULL" in options and len(columns) > 1:
+        own_features.append(f"MATCH FULL of foreign key {name}")
     return ForeignKey(
         name=name,
         columns=tuple(columns),
@@ -248,4 +324,5 @@ def _foreign_key(row: Sequence[Any], own_features: list[str]) -> ForeignKey:
         on_update=actions.get("UPDATE", "NO ACTION"),
         options=options,
         is_valid=is_valid,
+        is_temporal=SCANNER.items(own_columns)[-1].startswith("PERIOD "),
     )

@@ -9,10 +9,13 @@ from fastdatax.connectors.sqlite.dialect import SqliteDialect
 from fastdatax.connectors.sqlite.url import parse_url
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
-from fastdatax.migrate.databases.database import Database, Name
+from fastdatax.migrate.databases.database import Database, Name, Other
+from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.databases.sqlite import catalog
+from fastdatax.migrate.databases.sqlite.adoption import SqliteAdoption
 from fastdatax.migrate.databases.sqlite.builder import SqliteBuilder
+from fastdatax.migrate.databases.sqlite.existing import SqliteExistingTables
 from fastdatax.migrate.tables import Place, Table
 
 _COLUMN_RULES = NameRules(lambda name: name.replace("\0", "_"), lambda name: True, catalog.fold)
@@ -25,6 +28,7 @@ _TABLE_RULES = NameRules(
 
 class SqliteSide(Database):
     dialect = "sqlite"
+    adoption = SqliteAdoption
     column_rules = _COLUMN_RULES
 
     def __init__(self, login: Login) -> None:
@@ -48,6 +52,10 @@ class SqliteSide(Database):
     def table_rules(self) -> NameRules:
         return _TABLE_RULES
 
+    @property
+    def default_schema(self) -> str:
+        return "main"
+
     def tables(self, is_wanted: Callable[[str], bool]) -> list[Table]:
         connect(self.login).close()  # a source must exist
         return super().tables(is_wanted)
@@ -58,18 +66,22 @@ class SqliteSide(Database):
     def describe(self, places: Sequence[Place], for_reading: bool) -> list[Table]:
         return [catalog.describe(self, entry, for_reading) for entry in catalog.entries(self, places)]
 
-    def other_objects(self) -> list[tuple[str, Place | None, bool]]:
-        return [
-            (f"{name.kind} {name.place[1]}", ("", name.owner), name.kind == "trigger")
+    def other_objects(self, tables: Sequence[Table]) -> list[Other]:
+        objects = [
+            Other(f"{name.kind} {name.place[1]}", ("", name.owner), name.kind == "trigger")
             for name in self.names()
             if name.kind in ("view", "trigger", "virtual table")
         ]
+        return [*objects, *map(Other, catalog.pragmas(self))]
 
     def is_same_database(self, other: Database) -> bool:
         return isinstance(other, SqliteSide) and os.path.samefile(self.path, other.path)
 
     def builder(self) -> Builder:
         return SqliteBuilder(self)
+
+    def existing_tables(self, builder: Builder) -> ExistingTables:
+        return SqliteExistingTables(builder)
 
     def run(self, statements: Sequence[str]) -> None:
         self.query("BEGIN IMMEDIATE")

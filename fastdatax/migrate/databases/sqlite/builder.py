@@ -1,26 +1,24 @@
 """SQLite's DDL. A table's constraints are part of its statement, and only its indexes can wait."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from msgspec import structs
 
 from fastdatax.migrate.databases.builder import Builder, Phase, Step, plain_definition, with_columns
-from fastdatax.migrate.databases.names import staging
 from fastdatax.migrate.tables import ForeignKey, Index, Place, Table
-
-_FEW_TABLES = 20
-# A rename parses the whole schema, and for each table in it takes as long as copying this much.
-_RENAME_BYTES = 4000
 
 
 class SqliteBuilder(Builder):
     dialect = "sqlite"
     now: ClassVar = {
-        "date": "CURRENT_DATE",
-        "datetime": "CURRENT_TIMESTAMP",
+        "date": "(date('now', 'localtime'))",
+        "datetime": "(datetime('now', 'localtime'))",
         "instant": "CURRENT_TIMESTAMP",
-        "duration": "CURRENT_TIME",
+        "duration": "(time('now', 'localtime'))",
+        "utc date": "CURRENT_DATE",
+        "utc datetime": "CURRENT_TIMESTAMP",
+        "utc duration": "CURRENT_TIME",
     }
     batch_size = 10_000
     connections = 1
@@ -44,10 +42,6 @@ class SqliteBuilder(Builder):
         )
         return structs.replace(with_columns(table, changes), checks=checks, indexes=indexes)
 
-    def adopted(self, table: Table, left_out: list[str]) -> Table:
-        """Its definitions hold its foreign keys already."""
-        return structs.replace(table, foreign_keys=())
-
     def staged(self, table: Table) -> Table:
         """An index cannot be renamed, so `swap` builds them."""
         return structs.replace(super().staged(table), indexes=())
@@ -60,7 +54,9 @@ class SqliteBuilder(Builder):
         steps = [
             Step(f"index table {table.label}", statements, table.bytes)
             for table in tables
-            if (statements := [self._index(table, index) for index in table.indexes if index.definition])
+            if (
+                statements := [self.create_index(table, index) for index in table.indexes if index.definition]
+            )
         ]
         return [self.batches(steps)]
 
@@ -80,30 +76,7 @@ class SqliteBuilder(Builder):
             f"UPDATE sqlite_sequence SET seq = max(seq, {last}) WHERE name = {name}",
         ]
 
-    def dependents(self, places: Sequence[Place]) -> list[str]:
-        fold = self.database.table_rules.fold
-        replaced = {fold(name) for _, name in places}
-        triggers = (name for name in self.database.names() if name.kind == "trigger")
-        return [f"trigger {name.place[1]}" for name in triggers if fold(name.owner) in replaced]
-
-    def swap(self, tables: Sequence[Table], old: Collection[Place]) -> list[str]:
-        statements = [self.drop(table.place) for table in tables if table.place in old]
-        for table in tables:
-            staged = self.database.name_at(staging(table.place))
-            if len(tables) > _FEW_TABLES and table.bytes < len(tables) * _RENAME_BYTES:
-                statements += (*self._refilling(table, staged), self.drop(staging(table.place)))
-            else:
-                statements.append(f"ALTER TABLE {staged} RENAME TO {self.name_of(table)}")
-            statements += (self._index(table, index) for index in table.indexes if index.definition)
-        return statements
-
-    def _refilling(self, table: Table, staged: str) -> list[str]:
-        names = self.names([each.name for each in table.columns if not each.is_generated])
-        counters = {each.name: each.counter for each in table.columns if each.counter is not None}
-        insert = f"INSERT INTO {self.name_of(table)} ({names}) SELECT {names} FROM {staged}"
-        return [*self.create(table), insert, *self.counter_statements(table, counters)]
-
-    def _index(self, table: Table, index: Index) -> str:
+    def create_index(self, table: Table, index: Index) -> str:
         kind = "UNIQUE INDEX" if index.is_unique else "INDEX"
         name = self.quote(index.name)
         return f"CREATE {kind} IF NOT EXISTS {name} ON {self.name_of(table)} {index.definition}"

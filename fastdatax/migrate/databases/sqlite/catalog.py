@@ -12,7 +12,7 @@ from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.sqlite.connection import quote_name
 from fastdatax.connectors.sqlite.types import Affinity, declared_column
 from fastdatax.migrate.databases.database import Database, Name
-from fastdatax.migrate.databases.definitions import NUMBER, Scanner, key_of
+from fastdatax.migrate.databases.definitions import NUMBER, Scanner, clock_of, key_of
 from fastdatax.migrate.tables import Default, ForeignKey, Index, Place, Table, TableColumn
 
 MIXED = "MIXED"  # stands for a declared type that the column's values do not keep to
@@ -21,7 +21,20 @@ _QUOTED = r"""(?:'[^']*')+|(?:"[^"]*")+|(?:`[^`]*`)+|\[[^\]]*\]"""
 _SCANNER = Scanner(_QUOTED)
 _COMMENT = re.compile(rf"({_QUOTED})|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LEADING_NAME = re.compile(rf"{_QUOTED}|\S+")
-_NOW = re.compile(r"current_(timestamp|date|time)|(date|time|datetime)\('now'\)", re.IGNORECASE)
+_NOW = r"{}\('now'(, ?'localtime')?\)"
+_CLOCKS = {
+    "timestamp": f"current_timestamp|{_NOW.format('datetime')}",
+    "date": f"current_date|{_NOW.format('date')}",
+    "time": f"current_time|{_NOW.format('time')}",
+}
+# What a file keeps, with the values that say nothing.
+_PRAGMAS = {
+    "user_version": 0,
+    "application_id": 0,
+    "auto_vacuum": 0,
+    "journal_mode": "delete",
+    "encoding": "UTF-8",
+}
 _CLASSES = {Affinity.INTEGER: "'integer'", Affinity.REAL: "'real'", Affinity.TEXT: "'text'"}
 _FEATURES = {
     "check": "a check",
@@ -62,6 +75,12 @@ def names(database: Database) -> list[Name]:
     ]
 
 
+def pragmas(database: Database) -> list[str]:
+    """A phrase for each lasting setting that the file has."""
+    values = {name: database.query(f"PRAGMA {name}")[0][0] for name in _PRAGMAS}
+    return [f"PRAGMA {name} = {value}" for name, value in values.items() if value != _PRAGMAS[name]]
+
+
 def entries(database: Database, places: Sequence[Place]) -> list[Entry]:
     if not places:
         return []
@@ -98,7 +117,7 @@ def describe(database: Database, entry: Entry, for_reading: bool) -> Table:
     size = 0
     if for_reading:
         columns, size = _as_stored(database, quote_name(entry.name), columns, primary)
-    words = set(re.findall(r"\w+", re.sub(_QUOTED, " ", body).lower()))
+    words = _words(body)
     return Table(
         name=entry.name,
         dialect="sqlite",
@@ -109,8 +128,17 @@ def describe(database: Database, entry: Entry, for_reading: bool) -> Table:
         foreign_keys=_foreign_keys(database, entry.name),
         checks=tuple(items[len(rows) :]),
         options=options.strip(),
-        own_features=tuple(phrase for word, phrase in _FEATURES.items() if word in words),
+        own_features=(
+            *(phrase for word, phrase in _FEATURES.items() if word in words),
+            *(f"the collation of {each.phrase}" for each in indexes if "collate" in _words(each.definition)),
+        ),
+        lost_features=("the rowids",) * (size > 0 and not is_rowid and "rowid" not in _words(options)),
+        server="SQLite",
     )
+
+
+def _words(sql: str) -> set[str]:
+    return set(re.findall(r"\w+", re.sub(_QUOTED, " ", sql).lower()))
 
 
 def _column(row: Sequence[Any], item: str, counter: int | None) -> TableColumn:
@@ -120,19 +148,21 @@ def _column(row: Sequence[Any], item: str, counter: int | None) -> TableColumn:
         nullable=not is_required and counter is None,
         declared=declared.upper() or "ANY",
         definition=_LEADING_NAME.sub("", item, count=1).strip(),
-        default=_default(default),
+        default=_default(default, Affinity.of(declared) is Affinity.TEXT),
         is_generated=bool(hidden),
         counter=counter,
     )
 
 
-def _default(sql: str | None) -> Default | None:
+def _default(sql: str | None, is_text: bool) -> Default | None:
     if sql is None or sql.upper() == "NULL":
         return None
     if re.fullmatch(r"(?:'[^']*')+", sql):
         return Default(sql, sql[1:-1].replace("''", "'"))
-    is_constant = NUMBER.fullmatch(sql) or sql.lower() in ("true", "false")
-    return Default(sql, sql if is_constant else None, bool(_NOW.fullmatch(sql)))
+    # A text column holds 1.50 as '1.5'.
+    constant = r"0|-?[1-9]\d{0,17}" if is_text else rf"{NUMBER.pattern}|true|false"
+    is_constant = re.fullmatch(constant, sql, re.IGNORECASE | re.ASCII)
+    return Default(sql, sql if is_constant else None, clock_of(sql, _CLOCKS), "localtime" not in sql.lower())
 
 
 def _as_stored(
@@ -141,11 +171,15 @@ def _as_stored(
     """SQLite lets any column hold any value, and a primary key hold NULL."""
     probes = {}
     for each in columns:
+        name = quote_name(each.name)
         if expected := _CLASSES.get(Affinity.of(each.declared)):
-            probes["mixed", each.name] = f"typeof({quote_name(each.name)}) NOT IN ({expected}, 'null')"
+            probes["mixed", each.name] = f"max(typeof({name}) NOT IN ({expected}, 'null'))"
+        else:  # Numbers sort before text, and text before bytes.
+            lowest, highest = (f"typeof({end}({name} COLLATE BINARY))" for end in ("min", "max"))
+            probes["mixed", each.name] = f"{lowest} <> {highest} AND {highest} IN ('text', 'blob')"
         if each.nullable and each.name in primary:
-            probes["null", each.name] = f"{quote_name(each.name)} IS NULL"
-    items = ", ".join(["count(*)", *(f"max({probe})" for probe in probes.values())])
+            probes["null", each.name] = f"max({name} IS NULL)"
+    items = ", ".join(["count(*)", *probes.values()])
     count, *answers = database.query(f"SELECT {items} FROM {table}")[0]
     found = {probe for probe, answer in zip(probes, answers, strict=True) if answer}
     declared = [MIXED if ("mixed", each.name) in found else each.declared for each in columns]

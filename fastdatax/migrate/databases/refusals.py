@@ -1,0 +1,72 @@
+"""The refusals that protect a target database. Each comes before anything changes."""
+
+from collections.abc import Mapping, Sequence
+
+from fastdatax.errors import ConfigError
+from fastdatax.migrate.databases.database import Database, Name
+from fastdatax.migrate.databases.existing import ExistingTables, Work
+from fastdatax.migrate.selection import some_of
+from fastdatax.migrate.tables import Place, Table, label_of
+
+
+def refuse_own_source(
+    source: Database, tables: Sequence[Table], target: Database, old: Sequence[Place]
+) -> None:
+    if source.dialect == target.dialect and old and target.is_same_database(source):
+        read = {source.identity(table.place) for table in tables}
+        if both := [label_of(place) for place in old if target.identity(place) in read]:
+            raise ConfigError(
+                f"The source and the target are one database, so {some_of(both)} would be copied onto itself",
+                "Check the two locations.",
+            )
+
+
+def refuse_taken_names(
+    target: Database, places: Sequence[Place], names: Sequence[Name], replaces: bool
+) -> None:
+    wanted = set(map(target.identity, places))
+    free = {"table", "partition", "foreign key", *(("index", "sequence") if replaces else ())}
+    tables = {name.place for name in names if name.kind in ("table", "partition")}
+    for name in names:
+        if name.kind not in free and name.place not in tables and target.identity(name.place) in wanted:
+            raise ConfigError(
+                f"{target.label} has the {name.kind} {label_of(name.place)}, whose name a table needs",
+                "Rename or drop it, or leave the table out with --exclude.",
+            )
+
+
+def refuse_rows(target: Database, old: Sequence[Place]) -> None:
+    if filled := target.with_rows(old):
+        raise ConfigError(
+            f"{target.label} already has rows in {some_of(list(map(label_of, filled)))}",
+            "Choose --if-exists append or upsert, or continue an unfinished copy with --resume. "
+            "--if-exists replace drops those tables and their rows.",
+        )
+
+
+def refuse_losses(
+    existing: ExistingTables,
+    old: Sequence[Table],
+    drafts: Mapping[Place, Table],
+    sources: Mapping[Place, Table],
+) -> None:
+    """Refuses a replacement that would take more from the target than the `old` tables' rows."""
+    lost = existing.dependents([table.place for table in old]) + [
+        f"{part} of table {table.label}"
+        for table in old
+        for part in dict.fromkeys(existing.losses(table, drafts[table.place], sources[table.place]))
+    ]
+    if lost:
+        raise ConfigError(
+            f"Replacing tables in {existing.database.label} would break or remove {some_of(lost)}",
+            "To keep that, empty the tables and use --if-exists append, or use upsert. "
+            "To lose it, drop it or its table first.",
+        )
+
+
+def refuse_unprivileged(existing: ExistingTables, work: Work) -> None:
+    if missing := existing.missing_privileges(work):
+        raise ConfigError(
+            f"In {existing.database.label}, the account lacks {some_of(missing)}",
+            "Grant it that, or use another account.",
+        )
