@@ -53,7 +53,7 @@ bench: build .venv/dev .venv/bench .venv/duckdb-2 server $(OTHER_BUILD)
 
 build/commits/%:
 	$(PYTHON) -m venv $@.venv
-	$@.venv/bin/pip install --quiet "fastdatax[all] @ git+file://$(CURDIR)@$(shell git rev-parse $*)"
+	$@.venv/bin/pip install --quiet "fastdatax[all] @ git+file://localhost$(CURDIR)@$(shell git rev-parse $*)"
 	ln -s $*.venv $@
 
 server: | $(BIN)/python
