@@ -21,6 +21,8 @@ _SHARED = {
     "sql_big_selects": 1,  # lifts max_join_size
     "sql_safe_updates": 0,  # refuses a DELETE with no key, which keeping progress needs
     "group_concat_max_len": 1 << 30,
+    # The driver goes by the server's status flag, which misses a global default and init_connect.
+    "autocommit": 1,
     "completion_type": 0,  # otherwise COMMIT begins a transaction, or hangs up
 }
 # Not 0, which some relatives take for no time at all.
