@@ -88,6 +88,8 @@ class Source(Struct, frozen=True):
     unshielded: frozenset[tuple[str, ...]] = frozenset()
     spare_bytes: int | None = None  # the most that a writer's channel may gather, beside this reader's client
     varies: bool = False  # each reading may give other values, as with now()
+    # Some of `tables`, each with a text that changes when another table takes its name.
+    generations: frozenset[tuple[tuple[str, ...], str]] = frozenset()
 
     def fitted(self, width: int) -> Source:
         """Empty files under `*` show no columns and give no rows, so they suit a target of any width."""

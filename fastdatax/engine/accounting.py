@@ -108,7 +108,7 @@ class Auditor:
 
         Returns the entries that must write all their rows again, which is asked only where it does no harm.
         """
-        if self._journal.recall(_UNCHECKED, bool):
+        if self._is_vouched_for:
             return set()
         tables = [table for table in _counted(accounts) if table.tally or not may_be_gone]
         doubtful = [table for table in tables if self._is_doubtful(table, complete)]
@@ -163,13 +163,22 @@ class Auditor:
         if not table.merges:
             self._refuse(table, f"holds {surplus:,} more of the source's rows than this job has written")
 
+    def refuse_unless_vouched(self, cause: str) -> None:
+        """Refuses to resume for something that may be harmless, unless the user has said that it is."""
+        if not self._is_vouched_for:
+            raise ConfigError(cause, self._remedy(may_be_right=True))
+
+    @property
+    def _is_vouched_for(self) -> bool:
+        return bool(self._journal.recall(_UNCHECKED, bool))
+
     def _refuse(self, table: _Table, fault: str, may_be_right: bool = True) -> NoReturn:
-        going_on = f"If it is as it should be, first run on the target: {self._journal.noting(_UNCHECKED)}. "
         with naming(table.first.label):
-            raise ConfigError(
-                f"Table {table.first.destination.table} {fault}",
-                going_on * may_be_right + self._journal.starting_again,
-            )
+            raise ConfigError(f"Table {table.first.destination.table} {fault}", self._remedy(may_be_right))
+
+    def _remedy(self, may_be_right: bool) -> str:
+        going_on = f"If it is as it should be, first run on the target: {self._journal.noting(_UNCHECKED)}. "
+        return going_on * may_be_right + self._journal.starting_again
 
 
 def _counted(accounts: Sequence[Account]) -> Iterator[_Table]:

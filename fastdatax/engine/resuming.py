@@ -203,6 +203,11 @@ class Resumption:
             raise self._changed("The tables behind the source's names have")
         if binding and (binding.layout, binding.keyed) != (plan.layout, plan.keyed):
             raise self._changed("The source's files or keys have")
+        if binding and binding.has_replaced_tables(plan) and binding.has_gaps(position, self._marks):
+            self._auditor.refuse_unless_vouched(
+                "The source's table was replaced or rebuilt since the unfinished run, "
+                "so the target could end with rows of two different tables"
+            )
         self._new_plans[position] = binding or plan
         self._check_unmoved(transfer)
         if not binding and position not in self._fresh:

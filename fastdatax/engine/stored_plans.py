@@ -1,6 +1,6 @@
 """The records of how each entry was cut, and of the rows that its slices have committed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -26,6 +26,7 @@ class StoredPlan(Struct, frozen=True):
     adds_every_row: bool
     tables: Sequence[TableStart] = ()  # one for each of the writer's; none in version 1
     source: str = ""  # a fingerprint of the source's tables, as their server resolves their names
+    generations: Mapping[str, str] = {}  # of the source's tables, by a fingerprint of each with its host
 
     def histories(self, position: int, marks: Marks) -> list[SliceHistory]:
         """Gives what has become of each slice of the entry at this position."""
@@ -34,6 +35,10 @@ class StoredPlan(Struct, frozen=True):
 
     def has_gaps(self, position: int, marks: Marks) -> bool:
         return any(any(history.gaps()) for history in self.histories(position, marks))
+
+    def has_replaced_tables(self, now: "StoredPlan") -> bool:
+        """Whether a name leads to a newer table. Another host's generations say nothing about that."""
+        return any(now.generations.get(table, then) != then for table, then in self.generations.items())
 
 
 def read_marks(journal: Journal, records: Callable[[Store], dict[str, str]]) -> Marks:
@@ -71,4 +76,5 @@ def stored_plan(
         writing.adds_every_row,
         # Without their hosts, since another of the reader's URLs may answer.
         source=fingerprint(sorted(table[1:] for table in transfer.source.tables)),
+        generations={fingerprint(table): each for table, each in transfer.source.generations if each},
     )

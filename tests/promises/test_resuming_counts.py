@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -94,6 +95,24 @@ def test_resume_is_refused_while_the_target_holds_rows_of_a_plain_run(cli, new_d
     target.execute("DELETE FROM t WHERE id < 10000")
     assert COMPARING not in cli.run(definition, "--resume").succeeded().stderr
     assert ids(target) == [*range(ROWS), *range(10_000, 10_500)]
+
+
+@pytest.mark.parametrize("engine", ["mysql", "postgresql", release("mysql-9")])
+def test_resume_is_refused_when_another_table_has_taken_the_sources_name(cli, new_database, engine):
+    source, target = new_database(engine), new_database("sqlite")
+    create(source, "PRIMARY KEY")
+    add(source, ROWS)
+    kill_copy(cli, source, target)
+    time.sleep(1)  # MySQL notes the time of a table's creation in seconds
+    source.execute("DROP TABLE t")
+    create(source, "PRIMARY KEY")
+    add(source, ROWS)
+    refused = cli.copy(source, target, "--resume").failed("replaced or rebuilt", "To start again")
+    assert count(target) < ROWS
+
+    target.execute(advised(refused, "INSERT"))
+    cli.copy(source, target, "--resume").succeeded()
+    assert ids(target) == list(range(ROWS))
 
 
 def test_a_plain_run_that_fails_says_how_to_start_again(cli, new_database, tmp_path):

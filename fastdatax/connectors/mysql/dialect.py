@@ -169,7 +169,7 @@ class MysqlDialect(Dialect):
         shown = listing.columns
         declarations = {row[0]: declaration_of(row) for row in shown}
         extras = {row[0]: (row[6] or "").lower() for row in shown}
-        is_view, rows, row_bytes, lacks_transactions, has_triggers, references_itself = listing.status
+        is_view, made, rows, row_bytes, lacks_transactions, has_triggers, references_itself = listing.status
         return MysqlFacts(
             columns=self.describe(f"SELECT {', '.join(map(quote, declarations))} FROM {quoted}"),
             unique_keys=self._unique_keys(quoted, listing.indexes),
@@ -184,6 +184,7 @@ class MysqlDialect(Dialect):
             declarations=declarations,
             is_view=bool(is_view),
             identity=(canonical(self.resource), schema[-1] if schema else self.connection.url.database, name),
+            generation="" if is_view else str(made),
             lax_collations=tuple((row[0], row[2]) for row in shown if row[2] and not row[2].endswith("_bin")),
             row_bytes=row_bytes or 0,
         )

@@ -241,6 +241,7 @@ class PostgresqlDialect(Dialect):
             estimated_rows=rows,
             is_view=kind == "v",
             identity=(canonical(self.resource), self.connection.info.dbname, schema, name),
+            generation="" if kind == "v" else str(oid),
             oid=oid,
             relation_kind=kind,
             qualified_name=qualified_name,

@@ -39,6 +39,7 @@ class TableFacts(Struct, frozen=True):
     estimated_rows: int | None = None
     is_view: bool = False
     identity: tuple[str, ...] = ()  # from the host or file down to the name, however the job spells them
+    generation: str = ""  # changes when another table takes its name, where the server tells
     # Each column in which different texts can be one key, as by their case, with its collation.
     lax_collations: tuple[tuple[str, str], ...] = ()
     resolves_conflicts: bool = False  # a clause of its own may drop or replace rows

@@ -122,7 +122,8 @@ class SqlReaderJob(ReaderJob, Generic[D]):
         first = self.queries[0]
         if not first.table:
             self._warn_of_table_options()
-        tables = {query.facts.identity for query in self.queries if query.facts}
+        named = [query.facts for query in self.queries if query.facts]
+        tables = {facts.identity for facts in named}
         for query in self.queries if self.context.resumable else ():
             tables.update(
                 mentioned_tables(self.connections[query.login], query.where if query.table else query.sql)
@@ -139,6 +140,7 @@ class SqlReaderJob(ReaderJob, Generic[D]):
             tables=frozenset(tables),
             unshielded=self._unshielded_tables(),
             varies=any(map(may_vary, set(selections))),
+            generations=frozenset((facts.identity, facts.generation) for facts in named),
         )
 
     def split(self, channels: int, intake: Intake) -> ReadPlan:
