@@ -11,8 +11,8 @@ from fastdatax.config.variables import DOLLAR, Variables, how_to_set
 from fastdatax.errors import ConfigError
 
 _NAME = r"\$([A-Za-z_][A-Za-z0-9_]*+)"
-# A variable, with nothing around it but the rest of a number or date: $day, $day 00:00:00, $year-$month%.
-_VALUE = rf"[\d :./-]*{_NAME}(?:[\d :./%-]|\$\w+)*+"
+# A variable, with nothing around it but the rest of a number or date: $day, $day 00:00:00, %$year-$month%.
+_VALUE = rf"[\d :./%-]*{_NAME}(?:[\d :./%-]|\$\w+)*+"
 _BRACED = (
     r"\$\{([\w.:+ -]+)\}",
     r"(?<![$\w])\$\{([A-Za-z_][\w.:+ -]*+)(?!\})",  # with no closing brace, or a scheduler's ${day,-1}

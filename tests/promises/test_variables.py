@@ -17,6 +17,7 @@ UNSET = [
             'day = "$day"',
             "day >= '$day 00:00:00'::timestamp",
             "day LIKE '2024-$day%'",
+            "day LIKE '%$day%'",
             "id > $day",
             "$day",
             "a LIKE b ESCAPE '\\' AND day IN ('x', '$day')",
