@@ -1,11 +1,15 @@
 """A job's preSql never removes rows that the job has yet to read, and may remove any others."""
 
 import uuid
+from contextlib import closing
 
 import pytest
 
 import fastdatax
+from tests.faults.scene import wait_until
 from tests.jobs import job
+from tests.mysql import server as mysql_servers
+from tests.postgresql import server as postgresql_servers
 from tests.releases.servers import release
 
 SCHEMA = """
@@ -97,6 +101,67 @@ def test_the_source_is_recognised_at_another_address(new_database, name):
     for source in ("t", "v"):
         with pytest.raises(fastdatax.ConfigError, match="has yet to read"):
             fastdatax.run(job(database.reader(source), writer))
+
+
+def reload_from(replica, database):
+    reader = database.reader("t", url=replica.url(database.name))
+    return fastdatax.run(job(reader, database.writer("t", preSql="TRUNCATE t")))
+
+
+def test_a_standby_of_the_target_is_the_target_unless_it_is_paused():
+    with (
+        postgresql_servers.throwaway_server(*postgresql_servers.TEST_OPTIONS, tls=False) as primary,
+        primary.database() as database,
+    ):
+        database.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+        with (
+            postgresql_servers.standby_of(primary) as standby,
+            closing(standby.connect(database.name)) as own,
+        ):
+            wait_until(lambda: database.rows("SELECT 1 FROM pg_stat_replication"))
+            with pytest.raises(fastdatax.ConfigError, match="has yet to read"):
+                reload_from(standby, database)
+            own.run("SELECT pg_wal_replay_pause()")
+            reload_from(standby, database)
+        assert database.rows("SELECT * FROM t") == [(1,)]
+
+
+def test_a_replica_of_the_target_is_the_target_unless_it_is_stopped():
+    def server(*options):
+        program = mysql_servers.server_program("mariadbd")
+        return mysql_servers.throwaway_server(*options, tls=False, program=program)
+
+    with (
+        server("--log-bin=log", "--server-id=1") as primary,
+        server("--server-id=2") as replica,
+        primary.database() as database,
+        replica.connect() as own,
+    ):
+        database.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+        ((log, position, *_),) = database.rows("SHOW MASTER STATUS")
+        own.run(f"CREATE DATABASE {database.name}")
+        own.run(f"CREATE TABLE {database.name}.t SELECT 1 AS id")
+        own.run(f"""CHANGE MASTER TO MASTER_HOST = '{primary.host}', MASTER_PORT = {primary.port},
+            MASTER_USER = '{primary.user}', MASTER_PASSWORD = '{primary.password}',
+            MASTER_LOG_FILE = '{log}', MASTER_LOG_POS = {position}""")
+        own.run("START SLAVE")
+        with pytest.raises(fastdatax.ConfigError, match="has yet to read"):
+            reload_from(replica, database)
+        own.run("STOP SLAVE")
+        reload_from(replica, database)
+        assert database.rows("SELECT * FROM t") == [(1,)]
+
+
+def test_the_source_is_recognised_in_another_case_where_the_server_ignores_that():
+    with (
+        mysql_servers.throwaway_server("--lower-case-table-names=1", tls=False) as server,
+        server.database() as database,
+    ):
+        database.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+        for table in ("T", f"{database.name.upper()}.t"):
+            with pytest.raises(fastdatax.ConfigError, match="has yet to read"):
+                run(database, table, "TRUNCATE t")
+        assert database.rows("SELECT * FROM t") == [(1,)]
 
 
 def test_a_view_whose_definition_is_hidden_is_tried_out(new_database):

@@ -22,6 +22,7 @@ from fastdatax.connectors.mysql.connection import (
     is_lost,
     quote,
 )
+from fastdatax.connectors.mysql.server_version import version_numbers
 from fastdatax.connectors.mysql.url import parse_url
 from fastdatax.connectors.mysql.wire import Wire
 from fastdatax.connectors.sql.dialect import Dialect, Login, TableFacts, canonical
@@ -150,6 +151,15 @@ class MysqlDialect(Dialect):
             names = [field[0] for field in cursor.description or ()]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
+    def replica_status(self) -> list[dict[str, Any]]:
+        """Gives a record for each server that this one replicates, with the names of MySQL 8.0.22."""
+        version = version_numbers(self.connection.server_version)
+        word = "REPLICA" if version >= (8, 0, 22) and not self.connection.is_mariadb else "SLAVE"
+        return [
+            {name.replace("Master", "Source").replace("Slave", "Replica"): row[name] for name in row}
+            for row in self.records(f"SHOW {word} STATUS")
+        ]
+
     def describe(self, sql: str) -> tuple[Column, ...]:
         with self.translating_errors():
             return tuple(map(types.to_column, types.describe(self.connection, sql)))
@@ -169,7 +179,9 @@ class MysqlDialect(Dialect):
         shown = listing.columns
         declarations = {row[0]: declaration_of(row) for row in shown}
         extras = {row[0]: (row[6] or "").lower() for row in shown}
-        is_view, made, rows, row_bytes, lacks_transactions, has_triggers, references_itself = listing.status
+        ignores_case, is_view, made, rows, row_bytes, *traits = listing.status
+        lacks_transactions, has_triggers, references_itself = traits
+        place = (schema[-1] if schema else self.connection.url.database, name)
         return MysqlFacts(
             columns=self.describe(f"SELECT {', '.join(map(quote, declarations))} FROM {quoted}"),
             unique_keys=self._unique_keys(quoted, listing.indexes),
@@ -183,7 +195,7 @@ class MysqlDialect(Dialect):
             estimated_rows=rows,
             declarations=declarations,
             is_view=bool(is_view),
-            identity=(canonical(self.resource), schema[-1] if schema else self.connection.url.database, name),
+            identity=(canonical(self.resource), *(map(str.lower, place) if ignores_case else place)),
             generation="" if is_view else str(made),
             lax_collations=tuple((row[0], row[2]) for row in shown if row[2] and not row[2].endswith("_bin")),
             row_bytes=row_bytes or 0,

@@ -5,7 +5,6 @@ from msgspec import structs
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import JobContext
 from fastdatax.connectors.mysql.reader_charsets import ReaderDialect, checked_text, legacy_charset
-from fastdatax.connectors.mysql.server_version import version_numbers
 from fastdatax.connectors.mysql.splitting import MysqlSplitter
 from fastdatax.connectors.mysql.types import EPOCH_ALIAS
 from fastdatax.connectors.mysql.url import parse_url
@@ -38,14 +37,12 @@ class MysqlReaderJob(SqlReaderJob[ReaderDialect]):
         ((is_read_only, today),) = database.query("SELECT @@read_only, TIME_TO_SEC(CURTIME()) LIMIT 1")
         if is_read_only in (0, "OFF"):
             return
-        version = version_numbers(database.connection.server_version)
-        word = "REPLICA" if version >= (8, 0, 22) and not database.connection.is_mariadb else "SLAVE"
         try:
-            sources = database.records(f"SHOW {word} STATUS")
+            sources = database.replica_status()
         except ConfigError as error:
             raise ConnectError(f"checkSlave cannot examine {database.resource}: {error.cause}") from None
         # The delay is NULL while either replication thread is stopped.
-        delays = [row.get("Seconds_Behind_Master", row.get("Seconds_Behind_Source")) for row in sources]
+        delays = [row.get("Seconds_Behind_Source") for row in sources]
         if not delays or any(delay is None or delay > today for delay in delays):
             raise ConnectError(
                 f"The replica at {database.resource} is stopped, or has not caught up with last midnight",

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from fastdatax.connectors.sql.dialect import Dialect
+from fastdatax.connectors.mysql.dialect import MysqlDialect
+from fastdatax.connectors.sql.dialect import Dialect, canonical
 from fastdatax.connectors.sql.own_source import Identity, Lineage
 from fastdatax.errors import ConfigError
 
@@ -30,6 +31,17 @@ class MysqlLineage(Lineage):
             holders = other.query(f"SELECT IS_USED_LOCK({lock})")
             database.query(f"DO RELEASE_LOCK({lock})")
             return holders[0][0] is not None
+        return False
+
+    def feeds(self, database: Dialect, replica: Dialect) -> bool:
+        with suppress(ConfigError):  # the reader's account may not see the status
+            for row in replica.replica_status() if isinstance(replica, MysqlDialect) else ():
+                # A delayed or stopped replica is a backup, from which a table may be restored.
+                if row.get("Replica_SQL_Running") == "Yes" and not row.get("SQL_Delay"):
+                    address = f"{row['Source_Host']}:{row['Source_Port']}"
+                    uuids = [uuid for _, uuid in database.query("SHOW VARIABLES LIKE 'server_uuid'")]
+                    if row.get("Source_UUID") in uuids or canonical(address) == canonical(database.resource):
+                        return True
         return False
 
     def definition(self, database: Dialect, table: Identity) -> str | None:

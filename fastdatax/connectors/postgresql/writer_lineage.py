@@ -1,13 +1,30 @@
 """How rows are connected across PostgreSQL's tables, partitions and views."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from fastdatax.connectors.postgresql.connection import quote, text_literal
 from fastdatax.connectors.postgresql.dialect import PostgresqlFacts
 from fastdatax.connectors.sql.dialect import Dialect, TableFacts
 from fastdatax.connectors.sql.own_source import Identity, Lineage
+from fastdatax.errors import ConfigError
 
 _SERVER = "SELECT extract(epoch FROM pg_catalog.pg_postmaster_start_time()), pg_catalog.current_database()"
+# A delayed or paused standby is a backup, from which a table may be restored.
+_STANDBY = """
+SELECT system_identifier, timeline_id, pg_catalog.current_database(),
+  pg_catalog.pg_last_wal_replay_lsn() - '0/0'
+FROM pg_catalog.pg_control_system(), pg_catalog.pg_control_checkpoint()
+WHERE CASE WHEN pg_catalog.pg_is_in_recovery() THEN NOT pg_catalog.pg_is_wal_replay_paused() END
+  AND coalesce(pg_catalog.current_setting('recovery_min_apply_delay', true), '0') = '0'
+"""
+# A server that was restored from a backup has the same identifier, and no standby that fits its log.
+_PRIMARY = """
+SELECT system_identifier, timeline_id, pg_catalog.current_database(),
+  pg_catalog.pg_current_wal_lsn() - '0/0'
+FROM pg_catalog.pg_control_system(), pg_catalog.pg_control_checkpoint()
+WHERE EXISTS (SELECT FROM pg_catalog.pg_stat_replication)
+"""
 _NAMES = """
 SELECT DISTINCT nspname, relname FROM found JOIN pg_catalog.pg_class c ON c.oid = found.oid
 JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE relkind <> 'v'
@@ -38,6 +55,13 @@ class PostgresqlLineage(Lineage):
 
     def is_same(self, database: Dialect, other: Dialect) -> bool:
         return database.query(_SERVER) == other.query(_SERVER)
+
+    def feeds(self, database: Dialect, replica: Dialect) -> bool:
+        with suppress(ConfigError):  # a managed server may withhold these functions
+            for *standby, replayed in replica.query(_STANDBY):
+                primaries = database.query(_PRIMARY)
+                return any(primary == standby and written >= replayed for *primary, written in primaries)
+        return False
 
     def is_plain(self, facts: TableFacts) -> bool:
         return isinstance(facts, PostgresqlFacts) and facts.relation_kind not in "pv" and not facts.has_heirs

@@ -30,6 +30,10 @@ class Lineage:
         """Whether two connections by different addresses reach the same tables."""
         return False
 
+    def feeds(self, database: Dialect, replica: Dialect) -> bool:
+        """Whether the other is a replica of this server, and applies its changes without a set delay."""
+        return False
+
     def is_plain(self, facts: TableFacts) -> bool:
         """Whether it holds its rows itself."""
         return not facts.is_view
@@ -91,9 +95,10 @@ class SourceQueries:
         kind, server = self._servers[source]
         if server == canonical(database.resource):
             return True
-        return issubclass(kind, type(database)) and lineage.is_same(
-            database, self._reads[source][0].connections[source]
-        )
+        if not issubclass(kind, type(database)):
+            return False
+        other = self._reads[source][0].connections[source]
+        return lineage.is_same(database, other) or lineage.feeds(database, other)
 
 
 class _Threat(Struct, frozen=True):
