@@ -288,3 +288,26 @@ def test_s3_and_hdfs_notice_damage(request, monkeypatch, backup, tmp_path, store
             folder.put(path.relative_to(out), path.read_bytes())
         with pytest.raises(fastdatax.FastdataxError, match=phrase):
             fastdatax.copy(url, tmp_path / f"{name}.db")
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "back*"])
+def test_the_folder_above_a_backup_is_not_one_table(backup, tmp_path, pattern):
+    shutil.copytree(backup / "out", tmp_path / "all" / "backup")
+    with pytest.raises(fastdatax.ConfigError, match="as two tables"):
+        fastdatax.copy(tmp_path / "all" / pattern, tmp_path / "restored.db", channels=1)
+
+
+def test_parts_keep_their_description_however_they_are_named(tmp_path):
+    rows, out = pa.table({"code": ["12", None], "note": [None, "x"]}), tmp_path / "all" / "backup"
+    fastdatax.write(rows, out, "a", format="csv", null="NULL", header=False, channels=1)
+    for source in (part(out), out / "a*", out.parent):
+        assert fastdatax.read(source, channels=1).read_all() == rows
+
+
+def test_a_new_list_names_the_tables_that_were_there(backup, tmp_path):
+    out = shutil.copytree(backup / "out", tmp_path / "out")
+    (out / ".fastdatax.tables").unlink()
+    fastdatax.copy(put(tmp_path / "in", c=1), out, channels=1)
+    shutil.rmtree(out / "b")
+    with pytest.raises(fastdatax.ReadError, match="table b are missing"):
+        fastdatax.copy(out, tmp_path / "restored.db", channels=1)

@@ -12,7 +12,13 @@ from fastdatax.connectors.files.text.decompress import COMPRESSIONS, packed_as
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.files.description import Description, Part
 from fastdatax.migrate.files.manifest import check_names
-from fastdatax.migrate.files.names import FileName, is_own_part, parse_file_name, table_of_folder
+from fastdatax.migrate.files.names import (
+    FileName,
+    is_own_part,
+    parse_file_name,
+    partition_names,
+    table_of_folder,
+)
 from fastdatax.migrate.files.options import FileOptions
 from fastdatax.migrate.files.runs import unfinished_among
 from fastdatax.migrate.files.saved import IGNORE_IT, listed_among, saved_among
@@ -68,7 +74,7 @@ class Finder:
                     "Add --format with csv, tsv, json, parquet or orc. Save a workbook as CSV first.",
                 )
             table = parse_file_name(name).table or _named_after(folder)
-            return [Group(name=table, folder=folder, owns_folder=False, files=[entry.file])]
+            return [self._described(Group(name=table, folder=folder, owns_folder=False, files=[entry.file]))]
         hidden: list[Entry] = []
         files = find_files(
             store, Search((path,), skips_hidden=True, allows_none=True), lambda _: None, hidden
@@ -101,7 +107,8 @@ class Finder:
                 self._look_into(group)
         if entry or path == child(root, "*"):
             self._find_lost(root, [group for group in groups.values() if group.owns_folder])
-        return sorted((group for group in groups.values() if group.files), key=lambda group: group.label)
+        filled = [self._described(group) for group in groups.values() if group.files]
+        return sorted(filled, key=lambda group: group.label)
 
     def refuse_nothing(self) -> None:
         """Raises the reason why the place has no files to read, unless some were passed over."""
@@ -120,6 +127,7 @@ class Finder:
                 by_folder.setdefault(folder, {})[name] = file
             if group.owns_folder:
                 by_folder[group.folder] = {_below(group.folder, file.path): file for file in group.files}
+            tables: dict[tuple[str, str], str] = {}
             for folder, files in by_folder.items():
                 if folder not in self._folders and not any(map(is_own_part, files)):
                     continue
@@ -128,6 +136,15 @@ class Finder:
                     check_names(self._store.label(folder), found.saved, found.names, list(files))
                 parts = found.saved.files if found.saved else ()
                 recorded += [(files[part.name], part) for part in parts if part.name in files]
+                if found.saved:
+                    tables[found.saved.schema, found.saved.name] = self._store.label(folder)
+            if len(tables) > 1:
+                first, second, *_ = tables.values()
+                raise ConfigError(
+                    f"A copy wrote {first} and {second} as two tables, "
+                    f"and from here they would be the one table {group.label}",
+                    f"Name the folder that the copy wrote, or {IGNORE_IT}.",
+                )
         return recorded
 
     def refuse_mixed_runs(self, groups: Sequence[Group]) -> None:
@@ -165,6 +182,16 @@ class Finder:
             saved = saved_among(self._store, entries, is_checked=not self._options.ignore_manifest)
             self._folders[path] = _Folder({entry.name for entry in entries}, saved)
         return self._folders[path]
+
+    def _described(self, group: Group) -> Group:
+        """Gives parts that were chosen by name, or lie deeper, the description that is beside them."""
+        folders, names = zip(*(posixpath.split(file.path) for file in group.files), strict=True)
+        if group.saved or self._options.ignore_manifest or not all(map(is_own_part, names)):
+            return group
+        if len(set(folders)) == 1 and not partition_names(_below(group.folder, group.files[0].path)):
+            saved = self._folder(folders[0]).saved
+            group.saved = saved if saved and {part.name for part in saved.files}.issuperset(names) else None
+        return group
 
     def _look_into(self, group: Group) -> None:
         label, entries = self._store.label(group.folder), self._store.entries(group.folder)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from hashlib import sha256
 
 from fastdatax.connectors.files.stores.claims import turn_in
 from fastdatax.connectors.files.stores.store import OWN_PREFIX, Entry, Store, child
-from fastdatax.migrate.files.saved import LIST_NAME, listed_among, save_list
+from fastdatax.errors import FastdataxError
+from fastdatax.migrate.files.saved import LIST_NAME, SAVED_NAME, listed_among, save_list
 
 _MARK = f"{OWN_PREFIX}.copy-"
 _ID_DIGITS = 16
@@ -43,7 +45,8 @@ class Run:
             entries = store.entries(self._root)
             earlier = {self.unfinished[run] for run in self._earlier} | {self._mark}
             names = {entry.name for entry in entries}
-            listed = old = set(listed_among(store, entries))
+            old = set(listed_among(store, entries))
+            listed = old or _described_among(store, entries)
             is_alone = not any(each.name.startswith(_MARK) and each.path not in earlier for each in entries)
             if is_alone and names.isdisjoint(listed):  # the folder was emptied, but for its hidden files
                 listed = set()
@@ -86,8 +89,20 @@ def add_to_list(store: Store, root: str, folder: str) -> None:
     """Lists one table, for a job that writes it with no copy around it."""
     store.make_folders(root)
     with turn_in(store, root):
-        if folder not in (listed := listed_among(store, store.entries(root))):
-            save_list(store, root, [*listed, folder])
+        entries = store.entries(root)
+        if folder not in (listed := set(listed_among(store, entries))):
+            save_list(store, root, (listed or _described_among(store, entries)) | {folder})
+
+
+def _described_among(store: Store, entries: Sequence[Entry]) -> set[str]:
+    """Names the tables that a new list starts with: version 1 has none, and one may have been removed."""
+    folders = (entry for entry in entries if not entry.file and entry.name[0] not in "._")
+    found = set()
+    for folder in folders:
+        with suppress(FastdataxError):  # somebody else's may be closed to us
+            if store.describe(child(folder.path, SAVED_NAME)):
+                found.add(folder.name)
+    return found
 
 
 def _digest(value: object) -> str:
