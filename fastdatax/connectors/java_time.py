@@ -34,6 +34,7 @@ _STRFTIME = _DIGITS | _NAMES
 _NAME_GROUPS = {"M": ("month", MONTHS), "E": ("weekday", WEEKDAYS), "a": ("half", HALVES)}
 _FIXED_FIELDS = ("yyyy", "MM", "dd", "HH", "mm", "ss", "SSS", "SSSSSS")
 _OFFSET_FIELDS = ("Z", "X", "XX", "XXX")
+_PARTS = {"y": "year", "M": "month", "d": "day", "Hh": "hour", "m": "minute", "s": "second", "S": "fraction"}
 _TWO_DIGIT_YEARS_BACK = 80
 
 
@@ -62,6 +63,22 @@ class DatePattern:
     @property
     def has_offset(self) -> bool:
         return any(field in _OFFSET_FIELDS for field in self._fields)
+
+    def refuse_gaps(self) -> None:
+        """Refuses a pattern that would read a date with a part made up, as a slip of a letter does."""
+        self.regex()
+        letters = {field[0] for field in self._fields}
+        given = [not letters.isdisjoint(spellings) for spellings in _PARTS]
+        if not given[0] or given != sorted(given, reverse=True):
+            raise ConfigError(
+                f"The date pattern {self.pattern!r} has no {list(_PARTS.values())[given.index(False)]}",
+                "Years are yyyy, months MM, days dd, hours HH, minutes mm and seconds ss.",
+            )
+        if "h" in letters and "a" not in letters:
+            raise ConfigError(
+                f"The date pattern {self.pattern!r} counts 12 hours, and has no AM or PM",
+                "Write HH for the hours from 0 to 23, or add the letter a where AM or PM stands.",
+            )
 
     def strftime(self) -> str:
         """The pattern for polars, to print a wall clock."""
@@ -100,7 +117,7 @@ class DatePattern:
                 parts.append(r"(?P<s>\d{1,2})(?:\.(?P<S>\d{1,6}))?")
             elif token == "SSS" and following not in _DIGITS:
                 parts.append(r"(?P<S>\d{3}(?:\d{3})?)")
-            elif token in ("yy", "SSS") or following in _DIGITS:
+            elif token in ("yyyy", "yy", "SSS") or following in _DIGITS:
                 parts.append(rf"(?P<{token if token == 'yy' else token[0]}>\d{{{len(token)}}})")
             else:
                 parts.append(rf"(?P<{token[0]}>\d{{1,{max(len(token), 2)}}})")

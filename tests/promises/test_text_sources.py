@@ -255,3 +255,23 @@ def test_zero_dates_in_a_file_reach_mysql(tmp_path, new_database, engine):
     source = put(tmp_path / "in", t_csv=delimited(names=("day", "at"), rows=rows))
     fastdatax.copy(source, location(target), verify=True, channels=1)
     assert rows_in(target, "SELECT CAST(day AS char), CAST(at AS char) FROM t") == rows
+
+
+@pytest.mark.parametrize(
+    ("pattern", "value", "cause"),
+    [
+        ("dd/mm/yyyy", "01/02/2024", "has no month"),
+        ("dd/MM", "01/02", "has no year"),
+        ("dd/MM/yyyy HH:ss", "01/02/2024 12:10", "has no minute"),
+        ("dd/MM/yyyy hh:mm", "01/02/2024 12:10", "no AM or PM"),
+        ("dd/MM/yyyy HH:MM", "01/02/2024 12:10", "a field twice"),
+        ("dd/MM/yyyy", "01/02/24", "rejected 1 row"),
+    ],
+)
+def test_a_date_pattern_makes_nothing_up(cli, tmp_path, new_database, pattern, value, cause):
+    target = new_database("sqlite")
+    run(target, "CREATE TABLE t (id integer, at datetime)")
+    cli.copy(put(tmp_path / "in", t_csv=f"id,at\n1,{value}\n"), target, "--date-format", pattern).failed(
+        cause
+    )
+    assert rows_in(target, "SELECT * FROM t") == []

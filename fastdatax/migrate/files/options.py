@@ -21,3 +21,11 @@ class FileOptions(Struct, frozen=True, kw_only=True):
     date_formats: Sequence[str] = ()  # --date-format: how a source writes dates, besides ISO 8601
     skip_lines: int = 0  # --skip-lines: above the header, such as a title
     ignore_manifest: bool = False  # --ignore-manifest: a folder that `copy` wrote is read as it is
+
+    def __post_init__(self) -> None:
+        for pattern in self.date_formats:
+            from fastdatax.connectors.conversion.formats import EPOCH_UNITS  # most commands start sooner
+            from fastdatax.connectors.java_time import DatePattern
+
+            if pattern not in EPOCH_UNITS:
+                DatePattern(pattern).refuse_gaps()
