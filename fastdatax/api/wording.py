@@ -53,7 +53,7 @@ class Wording:
         name = _name(flag)
         if name not in self._defaults:
             return flag[0]
-        if flag["no"] or self._defaults[name] is False or name == "header":
+        if flag["no"] or self._defaults[name] is False or name in ("header", "quotes"):
             return f"`{name}={not flag['no']}`{flag.string[flag.end('name') : flag.end()]}"
         if (text := flag["quoted"] or flag["word"]) is None:
             return f"`{name}={flag['number']}`" if flag["number"] else f"`{name}`"

@@ -66,7 +66,7 @@ def add_file_arguments(parser: ArgumentParser) -> None:
     add("--encoding", default="", help="default: UTF-8")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds the names")
     add("--null", metavar="TEXT", help="the unquoted text that means NULL (default: an empty field)")
-    add("--no-quotes", dest="quotes", action="store_false", help="read a quote as ordinary text")
+    add("--quotes", action=BooleanOptionalAction, help="whether quotes enclose values, or are ordinary text")
     add("--blank-rows", choices=("skip", "keep"), default="", help="for lines that have only delimiters")
     add(
         "--date-format",

@@ -275,3 +275,52 @@ def test_a_date_pattern_makes_nothing_up(cli, tmp_path, new_database, pattern, v
         cause
     )
     assert rows_in(target, "SELECT * FROM t") == []
+
+
+MANY = "".join(f"{number},some words\n" for number in range(100_000))  # more than the scan reads at once
+
+
+@pytest.mark.parametrize("before", ["", MANY], ids=["early", "late"])
+def test_stray_quotes_swallow_no_rows(tmp_path, before):
+    source = put(tmp_path, t_csv=f'id,item\n{before}1,"nail\n2,bolt\n3,pipe 5"\n4,nut\n') / "t.csv"
+    earlier = before.count("\n")
+    with pytest.raises(fastdatax.ReadError, match=rf"line {earlier + 2}: .*`quotes=False`.*`quotes=True`"):
+        read(source)
+    assert read(source, quotes=False).num_rows == earlier + 4
+    assert read(source, quotes=True).num_rows == earlier + 2
+
+
+def test_stray_quotes_are_found_beside_nulls_and_words(tmp_path):
+    with pytest.raises(fastdatax.ReadError, match="two stray quotes"):
+        read(put(tmp_path, t_csv='code,item,size\n,"nail,\nb,pipe 5",\n') / "t.csv")
+
+
+def test_a_note_of_two_lines_is_no_stray_quote(tmp_path):
+    source = put(tmp_path, t_csv='id,note\n1,"Dear Ann\nyes, gladly"\n') / "t.csv"
+    assert read(source)["note"].to_pylist() == ["Dear Ann\nyes, gladly"]
+
+
+@pytest.mark.parametrize("header", ["id,item\n", '\ufeff"id","item"\r\n'])
+@pytest.mark.parametrize("is_prepared", [False, True])
+def test_a_repeated_header_is_no_row(cli, tmp_path, new_database, header, is_prepared):
+    target = new_database("sqlite")
+    if is_prepared:
+        run(target, "CREATE TABLE t (id text, item text)")
+    source = put(tmp_path / "in", t_csv=(header + MANY) * 2)
+    cli.copy(source, target).failed("line 100002: this row repeats the header")
+
+
+def test_blank_lines_of_one_column_may_be_nulls(tmp_path):
+    source = put(tmp_path, t_csv="id\n1\n\n3\n\n") / "t.csv"
+    with pytest.raises(fastdatax.ReadError, match="line 3: this row has no value"):
+        read(source)
+    assert read(source, blank_rows="keep")["id"].to_pylist() == [1, None, 3, None]
+    assert read(source, blank_rows="skip")["id"].to_pylist() == [1, 3]
+
+
+def test_a_point_between_semicolons_may_group_thousands(tmp_path):
+    source = put(tmp_path, t_csv="sold;price\n1.250;1.25\n980;2.125\n") / "t.csv"
+    assert read(source).to_pydict() == {
+        "sold": ["1.250", "980"],
+        "price": [Decimal("1.25"), Decimal("2.125")],
+    }

@@ -66,6 +66,11 @@ class Profile(Struct, frozen=True):
         return self.shape in _NUMBERS and bool(self.scales & self.shorter)
 
     @property
+    def may_group_thousands(self) -> bool:
+        """Whether each point may be one between thousands, as in 1.250."""
+        return self.shape is Kind.DECIMAL and self.whole_digits <= 3 and self.scales >> 1 == 1 << 2
+
+    @property
     def fits_64_bits(self) -> bool:
         """Whether all its values are 64-bit integers, or all are numbers that a 64-bit float keeps."""
         if self.shape is Kind.DECIMAL:
@@ -130,6 +135,8 @@ class Profile(Struct, frozen=True):
 
     def why_text(self) -> str:
         """Empty unless its values came close to a type."""
+        if self is POINTED:
+            return "it stays text, since a point as in 1.250 may stand between thousands"
         if self.twins:
             return f"it stays text, since a number would not keep {' and '.join(self.twins)} apart"
         if self.shape in _NUMBERS and self.column().kind is Kind.TEXT:
@@ -170,6 +177,7 @@ class Profile(Struct, frozen=True):
 
 
 TEXT = Profile(Kind.TEXT)
+POINTED = Profile(Kind.TEXT)  # numbers whose point could mean two things
 
 
 def twins_among(distinct: Any) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ class FileOptions(Struct, frozen=True, kw_only=True):
     encoding: str = ""  # --encoding: by default UTF-8
     header: bool | None = None  # --header, --no-header: by default a first row that can be one is one
     null: str | None = None  # --null: the unquoted text that means NULL. By default an empty field
-    quotes: bool = True  # --no-quotes: in a source, a quote is ordinary text
+    quotes: bool | None = None  # --quotes, --no-quotes: by default quotes count, unless they look stray
     blank_rows: str = ""  # --blank-rows: skip or keep lines of only delimiters. By default they are refused
     date_formats: Sequence[str] = ()  # --date-format: how a source writes dates, besides ISO 8601
     skip_lines: int = 0  # --skip-lines: above the header, such as a title

@@ -11,18 +11,17 @@ import pyarrow as pa
 
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import Activity
-from fastdatax.connectors.conversion.rows import rows_where
 from fastdatax.connectors.files.jsonl.reader_format import add_keys
 from fastdatax.connectors.files.jsonl.reader_lines import member_lines, piece_lines
 from fastdatax.connectors.files.jsonl.reader_paths import key_path
 from fastdatax.connectors.files.stores.store import File, Store
-from fastdatax.connectors.files.text.reader_decoder import TextDecoder
+from fastdatax.connectors.files.text.reader_decoder import LOOKALIKES, TextDecoder
 from fastdatax.connectors.files.text.reader_format import TextFormat
 from fastdatax.connectors.kernels import call
 from fastdatax.errors import ReadError
 from fastdatax.migrate.files.description import Description, Spelling
+from fastdatax.migrate.files.doubts import Doubts
 from fastdatax.migrate.files.inference import Profile, twins_among
-from fastdatax.migrate.files.reader_decoder import blank_mask
 from fastdatax.migrate.files.reader_job import TypedFormat
 from fastdatax.native.json_scanner import JsonScanner, Verdict
 from fastdatax.native.spellings import Sieve
@@ -69,6 +68,20 @@ class BadRows(_Unheard):
             )
 
 
+class _Watcher(_Unheard):
+    """Passes malformed rows on, and notes quoted values that look like rows."""
+
+    def __init__(self, bad_rows: _Unheard) -> None:
+        self._bad_rows = bad_rows
+        self.has_lookalikes = False
+
+    def reject(self, values: Sequence[object], reason: str) -> None:
+        self._bad_rows.reject(values, reason)
+
+    def tally(self, event: str, count: int) -> None:
+        self.has_lookalikes |= event == LOOKALIKES
+
+
 def text_decoder(
     reading: TextFormat,
     width: int,
@@ -111,25 +124,25 @@ class Scan:
         self._reading = spelling.read_format()
         self._store, self._files, self._patterns, self._bad_rows = store, files, patterns, bad_rows
 
-    def profile_csv(self, first: Sequence[Profile], checks_blank_rows: bool) -> list[Profile]:
+    def profile_csv(self, first: Sequence[Profile], doubts: Doubts) -> list[Profile]:
         """Continues the given profiles. A column whose profile is text already is not looked at."""
         reading, store, width = self._reading, self._store, len(first)
 
         def scan(file: File, piece: Any) -> Profiles:
             profiles = list(first)
             sieve: Sieve | None = None
+            watcher = _Watcher(self._bad_rows or _Unheard())
 
             def tells_nothing(rows: memoryview) -> bool:
-                return sieve is not None and sieve.passes(rows)
+                if sieve is None or watcher.has_lookalikes or not sieve.passes(rows):
+                    return False
+                # In a column of another type, the sieve would have stopped at a name.
+                is_text = all(profile.shape in (None, Kind.TEXT) for profile in profiles)
+                return not (is_text and doubts.may_hide_header(rows))
 
-            for rows in text_decoder(reading, width, self._bad_rows, tells_nothing).read(store, file, piece):
-                if width > 1 and checks_blank_rows and (blank := blank_mask(rows)) is not None:
-                    place = rows.place(rows_where(blank)[0])
-                    raise ReadError(
-                        f"{store.label(file.path)}, {place}: this row has no value",
-                        "Add --blank-rows skip if such rows are a spreadsheet's gaps, or --blank-rows keep "
-                        "if they are rows of NULL.",
-                    )
+            for rows in text_decoder(reading, width, watcher, tells_nothing).read(store, file, piece):
+                doubts.check(rows, store.label(file.path), watcher.has_lookalikes)
+                watcher.has_lookalikes = False
                 pairs = zip(profiles, rows.fields, strict=True)
                 profiles = [profile.after(texts, self._patterns) for profile, texts in pairs]
                 # A pattern may claim any text.

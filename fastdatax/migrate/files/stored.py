@@ -64,10 +64,8 @@ def _completed(store: Store, group: Group, outline: Description, options: FileOp
         return outline
     from fastdatax.migrate.files.text_types import TypeChooser
 
-    lenient = structs.replace(
-        options, blank_rows="keep", date_formats=options.date_formats if has_choice else ()
-    )
-    return TypeChooser(store, group, lenient, Destination(text_format="csv")).typed(outline, None)
+    own = structs.replace(options, date_formats=options.date_formats if has_choice else ())
+    return TypeChooser(store, group, own, Destination(text_format="csv")).typed(outline, None)
 
 
 def _named(described: Description, like: Table | None) -> Description:

@@ -77,12 +77,16 @@ def outline(
         keys = spelling.read_format().names(store, group.files)
         fields = [Field(name=key, type="text", key=key) for key in keys]
     else:
-        spelling = structs.replace(spelling, quotes=options.quotes, skip_lines=options.skip_lines)
+        spelling = structs.replace(
+            spelling, quotes=options.quotes is not False, skip_lines=options.skip_lines
+        )
         if kind == "csv" and not options.delimiter:
             spelling = _with_own_delimiter(spelling, store, group.files)
         spelling, names = allowing_long_rows(
             spelling, lambda tried: _header(tried, store, group, options, notes)
         )
+        if len(names) == 1 and options.null != "" and not options.blank_rows:
+            allowing_long_rows(spelling, lambda tried: _refuse_blank_lines(tried, store, group.files))
         spelling = _with_nulls(spelling, len(names), options)
         fields = [Field(name=name, type="text") for name in names]
     fields += _partition_fields(group, fields)
@@ -189,9 +193,20 @@ def _header(
 def _with_nulls(spelling: Spelling, width: int, options: FileOptions) -> Spelling:
     if width != 1:
         return structs.replace(spelling, skip_nulls=options.blank_rows == "skip")
-    is_blank = options.null == ""  # a blank line is NULL only if the user says so
-    null = "" if is_blank else options.null or LONE_NULL
-    return structs.replace(spelling, null_text=null, skip_blank=not is_blank)
+    keeps_blank = options.null == "" or options.blank_rows == "keep"
+    null = options.null or ("" if keeps_blank else LONE_NULL)
+    return structs.replace(spelling, null_text=null, skip_blank=not keeps_blank)
+
+
+def _refuse_blank_lines(spelling: Spelling, store: Store, files: Sequence[File]) -> None:
+    """Refuses a blank line in CSV of one column, since that is how many programs write NULL."""
+    from fastdatax.migrate.files.doubts import Doubts
+    from fastdatax.migrate.files.scanning import text_decoder
+
+    decoder = text_decoder(structs.replace(spelling, null_text="", skip_blank=False).read_format(), 1)
+    for file in files:
+        for rows in decoder.read(store, file, None):
+            Doubts(blank_rows=True).check(rows, store.label(file.path), has_lookalikes=False)
 
 
 def _shows_header(reading: TextFormat, store: Store, file: File, label: str, head: Head) -> bool:

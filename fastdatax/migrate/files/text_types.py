@@ -12,8 +12,9 @@ from fastdatax.connectors.files.stores.store import Store
 from fastdatax.connectors.kernels import call
 from fastdatax.migrate.files.description import Description, Field, Spelling
 from fastdatax.migrate.files.destination import MOMENTS, Destination
+from fastdatax.migrate.files.doubts import Doubts
 from fastdatax.migrate.files.finding import Group
-from fastdatax.migrate.files.inference import TEXT, Profile, twins_among
+from fastdatax.migrate.files.inference import POINTED, TEXT, Profile, twins_among
 from fastdatax.migrate.files.names import usable_names
 from fastdatax.migrate.files.options import FileOptions
 from fastdatax.migrate.files.scanning import BadRows, Scan, short_decimals
@@ -25,7 +26,7 @@ class TypeChooser:
 
     def __init__(self, store: Store, group: Group, options: FileOptions, destination: Destination) -> None:
         self._store, self._group, self._destination = store, group, destination
-        self._checks_blank_rows = not options.blank_rows and not group.saved
+        self._options = options
         is_new = destination.columns is None
         # A count since 1970 would claim every column of integers.
         self._patterns = [each for each in options.date_formats if not (is_new and each in EPOCH_UNITS)]
@@ -36,10 +37,12 @@ class TypeChooser:
         own = [field for field in outline.fields if not field.partition]
         spelling = outline.spelling
         if outline.untyped and (own or spelling.format == "json"):
-            read = self._json_fields if spelling.format == "json" else self._csv_fields
 
             def scanned(tried: Spelling) -> list[Field]:
-                return read(Scan(tried, self._store, self._group.files, self._patterns, bad_rows), own)
+                scan = Scan(tried, self._store, self._group.files, self._patterns, bad_rows)
+                if tried.format == "json":
+                    return self._json_fields(scan, own)
+                return self._csv_fields(scan, own, tried, self._doubts(own) if bad_rows else Doubts())
 
             spelling, own = allowing_long_rows(spelling, scanned)
         partitions = [self._partition(field) for field in outline.fields if field.partition]
@@ -53,7 +56,22 @@ class TypeChooser:
         fields = (structs.replace(field, fits_float=at in short) for at, field in enumerate(table.fields))
         return structs.replace(table, fields=tuple(fields))
 
-    def _csv_fields(self, scan: Scan, fields: Sequence[Field]) -> list[Field]:
+    def _doubts(self, fields: Sequence[Field]) -> Doubts:
+        options, destination = self._options, self._destination
+        if self._group.saved or len(fields) == 1:  # where any line looks like a row
+            return Doubts()
+        names = [field.name for field in fields]
+        targets = filter(None, map(destination.column, usable_names(names)))
+        return Doubts(
+            blank_rows=not options.blank_rows,
+            quotes=options.quotes is None,
+            header=names if options.header is None else (),
+            takes_any_text=not destination.text_format and all(each.kind is Kind.TEXT for each in targets),
+        )
+
+    def _csv_fields(
+        self, scan: Scan, fields: Sequence[Field], spelling: Spelling, doubts: Doubts
+    ) -> list[Field]:
         names = usable_names([field.name for field in fields])
         guesses = self._destination.text_format != "csv"
         # A delimiter at the end of each line leaves a column with neither a name nor a value.
@@ -63,7 +81,10 @@ class TypeChooser:
             Profile() if is_spare else self._start(name, guesses)
             for name, is_spare in zip(names, spare, strict=True)
         ]
-        profiles = scan.profile_csv(first, self._checks_blank_rows)
+        profiles = scan.profile_csv(first, doubts)
+        # Spreadsheets write semicolons where the comma is the decimal mark.
+        if spelling.delimiter == ";" and self._guesses_numbers:
+            profiles = [POINTED if each.may_group_thousands else each for each in profiles]
         if doubtful := [at for at, each in enumerate(profiles) if each.may_merge and self._guesses_numbers]:
             for at, twins in scan.find_twins(len(fields), doubtful).items():
                 profiles[at] = Profile(Kind.TEXT, twins=twins)

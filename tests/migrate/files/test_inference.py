@@ -112,7 +112,7 @@ def test_a_value_counts_however_many_alike_come_first(tmp_path, monkeypatch, quo
         }
 
     def columns(folder, copies):
-        side = open_side(str(put(tmp_path / folder, files(copies))), "source", FileOptions())
+        side = open_side(str(put(tmp_path / folder, files(copies))), "source", FileOptions(quotes=True))
         return {table.label: table.columns for table in side.tables(lambda label: True)}
 
     expected = columns("once", 1)

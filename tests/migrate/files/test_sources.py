@@ -167,7 +167,7 @@ def test_flags_for_quotes_and_null(tmp_path):
         read(tmp_path)
     assert rows(tmp_path, quotes=False, null="NA") == {"t": [('"x', None), ("", 1)]}
     put(tmp_path, {"t.csv": "a\n1\n\n2\n"})
-    assert rows(tmp_path) == {"t": [(1,), (2,)]}
+    assert rows(tmp_path, blank_rows="skip") == {"t": [(1,), (2,)]}
     assert rows(tmp_path, null="") == {"t": [(1,), (None,), (2,)]}
 
 

@@ -23,7 +23,7 @@ from fastdatax.connectors.files.text.reader_head import SAMPLE_BYTES, Head, Head
 from fastdatax.connectors.files.text.reader_records import Text, check_record, reject_reason
 from fastdatax.native.text_scanner import ABSENT, Scan, Scanner
 
-_LOOKALIKES = "quoted_values_whose_lines_look_like_rows"
+LOOKALIKES = "quoted_values_whose_lines_look_like_rows"
 
 
 class TextDecoder:
@@ -129,7 +129,7 @@ class TextDecoder:
             reason = reject_reason(record, least, width, self._dialect, self._packing.encoding)
             self._context.reject([row], f"{text.label}, {place}: {reason}")
         if scan.lookalikes:
-            self._context.tally(_LOOKALIKES, scan.lookalikes)
+            self._context.tally(LOOKALIKES, scan.lookalikes)
 
 
 class BlockParser:

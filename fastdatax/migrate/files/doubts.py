@@ -1,0 +1,82 @@
+"""Stops a copy at rows of a CSV that are well formed, and yet may not be what they seem."""
+
+import re
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
+
+from msgspec import Struct
+
+from fastdatax.connectors.conversion.rows import matches, rows_where
+from fastdatax.connectors.files.format import Rows
+from fastdatax.connectors.kernels import call
+from fastdatax.errors import ReadError
+from fastdatax.migrate.files.reader_decoder import blank_mask
+
+_STARTS_LIKE_A_NUMBER = r" *[-+]?[0-9]"
+
+
+class Doubts(Struct, frozen=True):
+    """What no flag has settled about one table's files. By default, nothing."""
+
+    blank_rows: bool = False  # whether rows with no value stop the copy
+    quotes: bool = False  # whether quoted values that look like rows do
+    header: Sequence[str] = ()  # names that no row may repeat
+    takes_any_text: bool = False  # nothing in the target would reject a repeated header
+
+    def may_hide_header(self, text: memoryview) -> bool:
+        """Whether rows of nothing but text must be read, to look for the header among them."""
+        if not (self.header and self.takes_any_text):
+            return False
+        return max(self.header, key=len).partition('"')[0].encode() in bytes(text)
+
+    def check(self, rows: Rows, label: str, has_lookalikes: bool) -> None:
+        def refuse(mask: Any, cause: str, remedy: str) -> None:
+            if mask is not None and mask.true_count:
+                raise ReadError(f"{label}, {rows.place(rows_where(mask)[0])}: {cause}", remedy)
+
+        if self.blank_rows:
+            refuse(
+                blank_mask(rows),
+                "this row has no value",
+                "Add --blank-rows skip if such rows are a spreadsheet's gaps, or --blank-rows keep "
+                "if they are rows of NULL.",
+            )
+        if self.header:
+            refuse(
+                _header_mask(rows.fields, self.header),
+                "this row repeats the header, as in files that were joined",
+                "Remove it, or name those files with a pattern. If it is data, add --header.",
+            )
+        if self.quotes and has_lookalikes:
+            refuse(
+                _joined_mask(rows.fields),
+                "a quoted value spans lines that look like rows, so two stray quotes may have joined them",
+                "Add --no-quotes if quotes are ordinary text in this file, or --quotes if it is one value.",
+            )
+
+
+def _header_mask(columns: Sequence[Any], names: Sequence[str]) -> Any:
+    """Marks the rows that have each name in its column, or gives None if there is no such row."""
+    mask = None
+    for position, (texts, name) in reversed(list(enumerate(zip(columns, names, strict=True)))):
+        if not name:
+            continue
+        # A joined file brings its byte order mark, behind which a quote is ordinary text.
+        same = call("equal", texts, name) if position else matches(texts, f'^\ufeff?"?{re.escape(name)}"?$')
+        mask = same if mask is None else call("and", mask, same)
+        if not mask.true_count:
+            return None
+    return mask
+
+
+def _joined_mask(columns: Sequence[Any]) -> Any:
+    """Marks the rows of several lines, unless only their first line starts with a number, as rows do."""
+
+    def anywhere(pattern: str, among: Sequence[Any] = columns) -> Any:
+        found = (call("coalesce", matches(texts, pattern), False) for texts in among)
+        return reduce(partial(call, "or"), found)
+
+    starts_with_number = anywhere(f"^{_STARTS_LIKE_A_NUMBER}", columns[:1])
+    is_unclear = call("and_not", anywhere(r"[\r\n]"), starts_with_number)
+    return call("or", is_unclear, anywhere(rf"[\r\n]{_STARTS_LIKE_A_NUMBER}"))
