@@ -48,7 +48,10 @@ class Selection(Struct, frozen=True):
         if self.takes_all and len(names) > len(known):
             raise self._mismatch(file, f"has {len(names)} columns, and not {len(known)}")
         is_aligned = _are_placeholders(known) or _are_placeholders(names)
-        is_aligned = is_aligned or all(a.lower() == b.lower() for a, b in zip(known, names, strict=False))
+        # A name that is spelt exactly so elsewhere in the file is that other column.
+        is_aligned = is_aligned or all(
+            a == b or (a.lower() == b.lower() and b not in known) for a, b in zip(known, names, strict=False)
+        )
         origins: list[Origin] = []
         for wish in self.wishes:
             if is_aligned:
