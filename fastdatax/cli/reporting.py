@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fastdatax.engine.stats import Outcome
 from fastdatax.errors import ConfigError, EngineError
+from fastdatax.passwords import without_passwords
 from fastdatax.report.summary import report_json
 
 if TYPE_CHECKING:
@@ -36,5 +37,5 @@ def write_report(path: str, content: bytes) -> None:
             file.write(content)
     except OSError as error:
         raise ConfigError(
-            f"Cannot write the report to {path}: {error.strerror}", "Change --report."
+            f"Cannot write the report to {without_passwords(path)}: {error.strerror}", "Change --report."
         ) from None

@@ -119,3 +119,9 @@ def test_one_moment_is_not_promised_for_tables_without_snapshots(cli, new_databa
     said = cli.copy(source, tmp_path / "out", "--channels", 2).succeeded().stderr
     assert "The source was not read as of one moment" in said
     assert "all tables, as of one moment" not in said
+
+
+def test_a_url_in_the_place_of_the_report_shows_no_password(shop, tmp_path):
+    done = command("copy", "--report", f"mysql://app:{SECRET}@db/shop", shop.location, tmp_path / "out")
+    assert "Cannot write the report" in done.stderr
+    assert SECRET not in done.stderr
