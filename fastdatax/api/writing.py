@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 # The caller takes its place.
 _NO_READER = {"name": "streamreader", "parameter": {"sliceRecordCount": "1", "column": [{"value": ""}]}}
+_UNNAMED_INDEX = "the pandas index, which has no name. If it is more than row numbers, use rename_axis(…)"
 
 
 class _Caller(Side):
@@ -184,10 +185,11 @@ class Writing:
                 check.confirm(outcome)
         except Exception as fault:
             outcome.error = as_job_error(fault)
-        for phrase in loading.left_out:
+        left_out = [*loading.left_out, *[_UNNAMED_INDEX] * self._data.has_unnamed_index]
+        for phrase in left_out:
             runner.observer.warn(f"Not carried: {phrase}")
         outcome.seconds = time.monotonic() - runner.started
-        return Ending(outcome, more={"target": target.label, "not_carried": list(loading.left_out)})
+        return Ending(outcome, more={"target": target.label, "not_carried": left_out})
 
     def _computed_check(self, load: Load, target: Side, runner: Runner, channels: int) -> ComputedCheck:
         """Prepares to compare the columns that the target generates with the caller's values for them."""

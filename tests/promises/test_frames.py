@@ -170,3 +170,10 @@ def test_an_upsert_goes_by_the_key_that_it_names(target):
         fastdatax.write(data, target.location, "t", if_exists="upsert", key="name")
     fastdatax.write(data, target.location, "t", if_exists="upsert", key="code")
     assert target.rows("SELECT * FROM t") == [(2, "a", "new")]
+
+
+def test_an_unnamed_index_that_may_be_a_key_is_listed(tmp_path):
+    plain = pd.DataFrame({"word": ["a", "b", "c"]})
+    assert not fastdatax.write(plain, tmp_path / "t.db", "plain").not_carried
+    [phrase] = fastdatax.write(plain.set_axis([1001, 2007, 15]), tmp_path / "t.db", "keyed").not_carried
+    assert "pandas index" in phrase

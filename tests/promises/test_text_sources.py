@@ -324,3 +324,15 @@ def test_a_point_between_semicolons_may_group_thousands(tmp_path):
         "sold": ["1.250", "980"],
         "price": [Decimal("1.25"), Decimal("2.125")],
     }
+
+
+def test_an_empty_file_among_others_is_listed(tmp_path):
+    source = put(tmp_path / "in", day1_csv="id,v\n1,a\n", day2_csv="")
+    [phrase] = fastdatax.copy(source / "day*.csv", tmp_path / "t.db", channels=1).not_carried
+    assert phrase.endswith("day2.csv, which is empty")
+
+
+def test_names_that_differ_in_case_keep_their_values(tmp_path):
+    parquet.write_table(pa.table({"a": [1], "A": [2]}), tmp_path / "part-0.parquet")
+    parquet.write_table(pa.table({"A": [2], "a": [1]}), tmp_path / "part-1.parquet")
+    assert read(tmp_path).to_pydict() == {"a": [1, 1], "A_2": [2, 2]}

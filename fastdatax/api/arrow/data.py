@@ -49,6 +49,7 @@ class Data:
         if repeated := [name for name, count in Counter(each.name for each in fields).items() if count > 1]:
             raise ConfigError(f"`data` has several columns named {repeated[0]!r}", "Rename them.")
         self.columns = tuple(_described(each) for each in fields if not holds_row_numbers(each))
+        self.has_unnamed_index = len(self.columns) < len(fields)
         if not self.columns:
             raise ConfigError("`data` has no columns")
 

@@ -43,6 +43,12 @@ class Group(Struct, kw_only=True):
     def label(self) -> str:
         return label_of((self.schema, self.name))
 
+    @property
+    def hollow_files(self) -> list[File]:
+        """Those of no bytes, as a failed export leaves them. A program's parts may well be empty."""
+        empty = (file for file in self.files if not file.size)
+        return [file for file in empty if not parse_file_name(posixpath.basename(file.path)).is_part]
+
 
 class _Folder(Struct, frozen=True):
     names: Collection[str]

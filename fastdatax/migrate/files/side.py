@@ -88,9 +88,9 @@ class FileSide(Side):
             else:
                 tables = self._typed(store, wanted, outlines, notes)
             self._passed_over += (
-                f"file {store.label(group.files[0].path)}, which is empty"
+                f"file {store.label(file.path)}, which is empty"
                 for group, table in zip(wanted, tables, strict=True)
-                if not table.columns
+                for file in (group.hollow_files if table.columns else group.files[:1])
             )
         tables = [table for table in tables if table.columns]
         if self._passed_over and not tables and len(wanted) == len(groups):
