@@ -311,3 +311,10 @@ def test_a_new_list_names_the_tables_that_were_there(backup, tmp_path):
     shutil.rmtree(out / "b")
     with pytest.raises(fastdatax.ReadError, match="table b are missing"):
         fastdatax.copy(out, tmp_path / "restored.db", channels=1)
+
+
+def test_an_emptied_part_of_version_1_is_refused(tmp_path):
+    out = shutil.copytree(SAMPLES / "version_1", tmp_path / "out")
+    min(out.glob("*/part-*")).write_bytes(b"")
+    with pytest.raises(fastdatax.ReadError, match="has 0 bytes"):
+        fastdatax.copy(out, tmp_path / "restored.db", channels=1)

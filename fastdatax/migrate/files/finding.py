@@ -11,7 +11,7 @@ from fastdatax.connectors.files.stores.store import Entry, File, Store, child
 from fastdatax.connectors.files.text.decompress import COMPRESSIONS, packed_as
 from fastdatax.errors import ConfigError, ReadError
 from fastdatax.migrate.files.description import Description, Part
-from fastdatax.migrate.files.manifest import check_names
+from fastdatax.migrate.files.manifest import check_emptied, check_names
 from fastdatax.migrate.files.names import (
     FileName,
     is_own_part,
@@ -140,10 +140,11 @@ class Finder:
                 found = self._folder(folder)
                 if self._path != group.files[0].path:  # which the user chose, wherever it lies
                     check_names(self._store.label(folder), found.saved, found.names, list(files))
-                parts = found.saved.files if found.saved else ()
-                recorded += [(files[part.name], part) for part in parts if part.name in files]
-                if found.saved:
-                    tables[found.saved.schema, found.saved.name] = self._store.label(folder)
+                if saved := found.saved:
+                    own = [(files[part.name], part) for part in saved.files if part.name in files]
+                    check_emptied(self._store, saved, (file for file, part in own if part.size is None))
+                    recorded += own
+                    tables[saved.schema, saved.name] = self._store.label(folder)
             if len(tables) > 1:
                 first, second, *_ = tables.values()
                 raise ConfigError(

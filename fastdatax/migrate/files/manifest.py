@@ -3,7 +3,7 @@
 import os
 import posixpath
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 
 from fastdatax.connectors.files.stores.store import File, Store
@@ -34,6 +34,18 @@ def check_names(label: str, saved: Description | None, present: Collection[str],
             f"{label} holds {added[0]}, which the copy that wrote the table did not",
             f"Move it away, or {IGNORE_IT}.",
         )
+
+
+def check_emptied(store: Store, saved: Description, files: Iterable[File]) -> None:
+    """Refuses a file of no bytes in a format that always has some. Version 1 records no sizes."""
+    spelling = saved.spelling
+    is_bare = not spelling.compression and (spelling.format == "json" or not spelling.header)
+    if spelling.is_columnar or not is_bare:
+        for file in files:
+            if not file.size:
+                raise ReadError(
+                    f"{store.label(file.path)} has 0 bytes, and was written with more", RESTORE_IT
+                )
 
 
 def check_contents(store: Store, parts: Sequence[tuple[File, Part]]) -> None:
