@@ -76,7 +76,8 @@ def test_template_schema_and_check_know_it(project, tmp_path):
     validator.validate(json.loads(text))
     assert not validator.is_valid(json.loads(text.replace("columnIndex", "index")))
 
-    assert output_of(COMMAND, "check", "--offline", project / "job.json", cwd=tmp_path).startswith("ok: ")
+    check = [COMMAND, "check", "--offline", project / "job.json", "-p", "-Dfrom=names -Dto=capitals"]
+    assert output_of(*check, cwd=tmp_path).startswith("ok: ")
 
 
 def test_it_passes_the_conformance_suite(project, tmp_path, monkeypatch):

@@ -67,7 +67,8 @@ def best_form(source: Column, target: Column, formats: ColumnFormats, *, exact: 
     Raises ConfigError if none of its values could arrive, or if a format that it needs is wrong.
     `exact` is as for `Converter`.
     """
-    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT:
+    has_session_zone = source.dialect == "mysql" or source.utc_offset is not None
+    if source.kind is Kind.INSTANT and target.kind is not Kind.INSTANT and has_session_zone:
         source = source.preferring(Kind.DATETIME)  # a MySQL TIMESTAMP keeps its session's wall clock
     if rule(source.kind, target.kind) is None or changes_meaning(source, target.kind):
         raise refusal(source, target)
