@@ -5,7 +5,7 @@ from fastdatax.connectors.sql import text
 from fastdatax.connectors.sql.options import SqlReaderOptions, SqlWriterOptions, column_items
 from fastdatax.connectors.sql.pre_sql import Reshaping
 from fastdatax.connectors.sql.table_names import expand_tables
-from fastdatax.connectors.sql.writer_job import WriteMode
+from fastdatax.connectors.sql.writer_work import WriteMode
 from fastdatax.errors import ConfigError
 
 

@@ -16,7 +16,7 @@ from fastdatax.connectors.mysql.writer_arrays import BoundArrays
 from fastdatax.connectors.mysql.writer_losses import StoredNumbers, find_losses
 from fastdatax.connectors.mysql.writer_plan import Binding, mysql_facts
 from fastdatax.connectors.sql.writer_changes import Changes
-from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
+from fastdatax.connectors.sql.writer_work import Target, WriteMode, WriteSettings
 from fastdatax.connectors.tallies import IGNORED, OVERWRITTEN
 
 _NUMBERS_IN_A_QUERY = 10_000

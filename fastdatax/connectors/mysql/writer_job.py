@@ -14,7 +14,8 @@ from fastdatax.connectors.mysql.writer_lineage import MysqlLineage
 from fastdatax.connectors.mysql.writer_plan import plan_insert
 from fastdatax.connectors.mysql.writer_session import Session
 from fastdatax.connectors.sql.dialect import Login, is_far
-from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target
+from fastdatax.connectors.sql.writer_job import SqlWriterJob
+from fastdatax.connectors.sql.writer_work import Target
 from fastdatax.errors import ConfigError
 
 _IS_BLACKHOLE = """

@@ -19,8 +19,8 @@ from fastdatax.connectors.mysql.writer_parameters import (
 )
 from fastdatax.connectors.mysql.writer_session import Session
 from fastdatax.connectors.sql.text import name_parts
-from fastdatax.connectors.sql.writer_job import Target, WriteMode, WriteSettings
 from fastdatax.connectors.sql.writer_upsert import Upsert
+from fastdatax.connectors.sql.writer_work import Target, WriteMode, WriteSettings
 from fastdatax.errors import ConfigError
 
 _VERBS = {WriteMode.IGNORE: "INSERT IGNORE", WriteMode.REPLACE: "REPLACE"}

@@ -36,8 +36,8 @@ from fastdatax.connectors.sql.loader import (
     SkippedRowsError,
 )
 from fastdatax.connectors.sql.writer_changes import Changes
-from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.sql.writer_upsert import may_merge
+from fastdatax.connectors.sql.writer_work import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.tallies import SKIPPED
 from fastdatax.errors import ConnectError, WriteError
 from fastdatax.native.mysql_encoder import RowEncoder

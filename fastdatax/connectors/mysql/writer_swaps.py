@@ -8,8 +8,8 @@ from fastdatax.connectors.mysql.connection import Connection, quote
 from fastdatax.connectors.mysql.wire import Wire
 from fastdatax.connectors.mysql.writer_arrays import BoundArrays
 from fastdatax.connectors.mysql.writer_plan import InsertPlan, mysql_facts, quoted_table
-from fastdatax.connectors.sql.writer_job import Target
 from fastdatax.connectors.sql.writer_swaps import Parking
+from fastdatax.connectors.sql.writer_work import Target
 from fastdatax.native.mysql_encoder import RowEncoder
 
 _VALUES_IN_A_STATEMENT = 16384

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from fastdatax.connectors.mysql.writer_sink import MysqlSink
 from fastdatax.connectors.sql.reconnecting import ReconnectingSink, TableSink
-from fastdatax.connectors.sql.writer_job import WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
+from fastdatax.connectors.sql.writer_work import WriteWork
 
 
 class MysqlWriterTask(SqlWriterTask):

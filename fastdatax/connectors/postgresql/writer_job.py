@@ -18,8 +18,9 @@ from fastdatax.connectors.postgresql.writer_losses import BARE_DIGITS
 from fastdatax.connectors.postgresql.writer_plan import LoadPlan, conflict_key, plan_load, takes_copy
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions
-from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sql.writer_job import SqlWriterJob
 from fastdatax.connectors.sql.writer_upsert import MODES, Upsert, listed_keys
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError
 
 

@@ -8,8 +8,8 @@ from fastdatax.connectors.postgresql.connection import quote
 from fastdatax.connectors.postgresql.writer_catalog import Catalog
 from fastdatax.connectors.postgresql.writer_fields import Field
 from fastdatax.connectors.postgresql.writer_losses import spoil
-from fastdatax.connectors.sql.writer_job import Target, WriteMode
 from fastdatax.connectors.sql.writer_upsert import MODES, key_positions
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.connectors.tallies import IGNORED, SKIPPED
 from fastdatax.errors import ConfigError
 

@@ -36,7 +36,7 @@ from fastdatax.connectors.sql.duplicates import Keys, key_query
 from fastdatax.connectors.sql.loader import InexactRowsError, LostConnectionError
 from fastdatax.connectors.sql.retries import Retries
 from fastdatax.connectors.sql.writer_changes import Changes
-from fastdatax.connectors.sql.writer_job import WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_work import WriteSettings, WriteWork
 from fastdatax.connectors.tallies import OVERWRITTEN, SKIPPED
 from fastdatax.errors import ConnectError, RetryableError, WriteError
 from fastdatax.native.postgresql_encoder import BatchEncoder

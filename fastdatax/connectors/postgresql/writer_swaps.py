@@ -2,8 +2,8 @@
 
 from fastdatax.connectors.postgresql.connection import quote, text_literal
 from fastdatax.connectors.postgresql.writer_plan import LoadPlan
-from fastdatax.connectors.sql.writer_job import Target
 from fastdatax.connectors.sql.writer_swaps import Parking
+from fastdatax.connectors.sql.writer_work import Target
 
 _RANDOM = "pg_catalog.md5(pg_catalog.random()::text)"
 _SPARE_TEXTS = (

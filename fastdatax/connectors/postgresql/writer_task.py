@@ -4,8 +4,8 @@ from functools import partial
 
 from fastdatax.connectors.postgresql.writer_sink import PostgresqlSink
 from fastdatax.connectors.sql.reconnecting import ReconnectingSink, TableSink
-from fastdatax.connectors.sql.writer_job import WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
+from fastdatax.connectors.sql.writer_work import WriteWork
 
 
 class PostgresqlWriterTask(SqlWriterTask):

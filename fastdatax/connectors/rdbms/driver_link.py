@@ -17,7 +17,7 @@ from fastdatax.connectors.rdbms.link import INTEGER, Link, Misfits, Rows
 from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sql.dialect import Login, TableFacts
 from fastdatax.connectors.sql.text import name_parts
-from fastdatax.connectors.sql.writer_job import Target, WriteMode
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, ReadError, WriteError
 
 _SURVEYED_ROWS = 1000

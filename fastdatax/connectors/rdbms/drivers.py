@@ -8,7 +8,7 @@ from msgspec import Meta
 from fastdatax.connectors.contract import ColumnFormats, Options
 from fastdatax.connectors.rdbms.link import Link
 from fastdatax.connectors.sql.dialect import Login
-from fastdatax.connectors.sql.writer_job import WriteMode
+from fastdatax.connectors.sql.writer_work import WriteMode
 from fastdatax.errors import ConfigError
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -11,7 +11,7 @@ from fastdatax.connectors.rdbms.reader_job import PlainReaderJob
 from fastdatax.connectors.rdbms.writer_job import PlainWriterJob
 from fastdatax.connectors.sql import options as sql
 from fastdatax.connectors.sql.options import SqlReaderOptions, SqlWriterOptions, WriterConnection
-from fastdatax.connectors.sql.writer_job import WriteMode
+from fastdatax.connectors.sql.writer_work import WriteMode
 
 Compatibility = Annotated[str, Meta(description="Only `MYSQL` is supported")]
 Unsupported = Annotated[Any, Meta(description="Not supported, and refused if set")]

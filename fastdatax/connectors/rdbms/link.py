@@ -10,7 +10,7 @@ from msgspec import structs
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.contract import ColumnFormats, TaskContext
 from fastdatax.connectors.sql.dialect import Dialect, Login
-from fastdatax.connectors.sql.writer_job import Target, WriteMode
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 
 if TYPE_CHECKING:
     from fastdatax.connectors.sql.writer_changes import Loss

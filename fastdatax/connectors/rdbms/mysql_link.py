@@ -31,7 +31,7 @@ from fastdatax.connectors.rdbms.servers import Server
 from fastdatax.connectors.reasons import summary_of
 from fastdatax.connectors.sql.dialect import Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import name_parts, outer_words
-from fastdatax.connectors.sql.writer_job import Target, WriteMode
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, ReadError, WriteError
 
 if TYPE_CHECKING:

@@ -33,7 +33,7 @@ from fastdatax.connectors.rdbms.link import Link, Misfits, Rows, refuse_where, w
 from fastdatax.connectors.rdbms.servers import Server
 from fastdatax.connectors.sql.dialect import Login, TableFacts, canonical
 from fastdatax.connectors.sql.text import name_parts, trim
-from fastdatax.connectors.sql.writer_job import Target, WriteMode
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError, ReadError
 
 if TYPE_CHECKING:

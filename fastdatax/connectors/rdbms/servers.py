@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.rdbms.link import Link
 from fastdatax.connectors.sql.dialect import Login
-from fastdatax.connectors.sql.writer_job import WriteMode
+from fastdatax.connectors.sql.writer_work import WriteMode
 
 if TYPE_CHECKING:
     from fastdatax.connectors.rdbms.mysql_link import MysqlLink

@@ -9,7 +9,8 @@ from fastdatax.connectors.rdbms.link import Access, Link
 from fastdatax.connectors.rdbms.reader_job import LinkSettings
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions
-from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sql.writer_job import SqlWriterJob
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.errors import ConfigError
 
 

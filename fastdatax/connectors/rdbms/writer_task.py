@@ -17,8 +17,8 @@ from fastdatax.connectors.reasons import summary_of
 from fastdatax.connectors.sql.loader import BadRowError, LostConnectionError, SkippedRowsError
 from fastdatax.connectors.sql.reconnecting import TableSink
 from fastdatax.connectors.sql.writer_changes import Changes
-from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
+from fastdatax.connectors.sql.writer_work import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.tallies import IGNORED, SKIPPED
 from fastdatax.errors import RetryableError, WriteError
 

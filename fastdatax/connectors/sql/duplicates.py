@@ -15,7 +15,7 @@ from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.kernels import taken
 from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sql.loader import BadRowError, InsertGoodRows, Sink
-from fastdatax.connectors.sql.writer_job import Target
+from fastdatax.connectors.sql.writer_work import Target
 from fastdatax.errors import RetryableError, WriteError
 
 Keys = Sequence[Any]  # a range, or a list of integers or of texts

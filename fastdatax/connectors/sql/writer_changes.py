@@ -10,7 +10,7 @@ from msgspec import Struct
 from fastdatax.connectors.contract import TaskContext
 from fastdatax.connectors.conversion.rows import Faults, rows_where
 from fastdatax.connectors.kernels import call
-from fastdatax.connectors.sql.writer_job import Target, WriteSettings
+from fastdatax.connectors.sql.writer_work import Target, WriteSettings
 from fastdatax.connectors.tallies import nulls_replaced_in, rounded_in
 
 OTHER_SPELLING = (

@@ -18,8 +18,8 @@ from fastdatax.connectors.conversion.converter import Converter
 from fastdatax.connectors.conversion.rules import TIMES
 from fastdatax.connectors.kernels import call, cast, python_values, taken
 from fastdatax.connectors.sql.loader import InsertGoodRows
-from fastdatax.connectors.sql.writer_job import Target
 from fastdatax.connectors.sql.writer_upsert import Upsert, is_uuid
+from fastdatax.connectors.sql.writer_work import Target
 
 _ANY_NUMBER = Column("", Kind.DECIMAL, MOST_DECIMAL_DIGITS, MOST_DECIMAL_DIGITS // 2)
 _REASON = (

@@ -1,14 +1,8 @@
 """Says why a table must get its rows in the source's order, or from one writer."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from fastdatax.connectors.contract import Source
 from fastdatax.connectors.sql.dialect import Dialect
-
-if TYPE_CHECKING:
-    from fastdatax.connectors.sql.writer_job import Target
+from fastdatax.connectors.sql.writer_work import Target
 
 
 def table_order_reason(target: Target) -> str:

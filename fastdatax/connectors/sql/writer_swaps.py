@@ -16,8 +16,8 @@ from fastdatax.connectors.conversion.rules import FLOATS, TIMES
 from fastdatax.connectors.kernels import joined, python_values, taken
 from fastdatax.connectors.sql.loader import BadRowError, Clash, InsertGoodRows
 from fastdatax.connectors.sql.reconnecting import TableSink
-from fastdatax.connectors.sql.writer_job import Target
 from fastdatax.connectors.sql.writer_upsert import Upsert
+from fastdatax.connectors.sql.writer_work import Target
 from fastdatax.connectors.tallies import SKIPPED
 from fastdatax.errors import RetryableError, WriteError
 

@@ -16,7 +16,7 @@ from fastdatax.connectors.sql.duplicates import DuplicateScreen, KeySink
 from fastdatax.connectors.sql.loader import Clash, Loader, RejectSaver, Screen
 from fastdatax.connectors.sql.progress.marking import RecordingSink, write_mark
 from fastdatax.connectors.sql.reconnecting import TableSink
-from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
+from fastdatax.connectors.sql.writer_work import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.stretches import Stretch, label_of
 from fastdatax.connectors.tallies import NOT_STORED
 

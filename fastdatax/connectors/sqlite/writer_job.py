@@ -11,8 +11,9 @@ from fastdatax.connectors.contract import ColumnFormats, Intake, JobContext
 from fastdatax.connectors.conversion.rules import best_form
 from fastdatax.connectors.sql.dialect import Login
 from fastdatax.connectors.sql.options import SqlWriterOptions, statements
-from fastdatax.connectors.sql.writer_job import SqlWriterJob, Target, WriteMode
+from fastdatax.connectors.sql.writer_job import SqlWriterJob
 from fastdatax.connectors.sql.writer_upsert import may_merge
+from fastdatax.connectors.sql.writer_work import Target, WriteMode
 from fastdatax.connectors.sqlite.connection import connect, quote_name
 from fastdatax.connectors.sqlite.dialect import SqliteDialect
 from fastdatax.connectors.sqlite.progress import Store

@@ -14,8 +14,8 @@ from fastdatax.connectors.reasons import QuotingReason
 from fastdatax.connectors.sql.loader import BadRowError, Clash, InexactRowsError
 from fastdatax.connectors.sql.reconnecting import TableSink
 from fastdatax.connectors.sql.writer_changes import OTHER_SPELLING, Changes
-from fastdatax.connectors.sql.writer_job import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.sql.writer_task import SqlWriterTask
+from fastdatax.connectors.sql.writer_work import WriteMode, WriteSettings, WriteWork
 from fastdatax.connectors.sqlite import opaque, writer_job
 from fastdatax.connectors.sqlite.connection import connect, primary_code, quote_name, translated, worded
 from fastdatax.connectors.sqlite.encoding import ColumnEncoder
