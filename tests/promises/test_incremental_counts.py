@@ -136,6 +136,17 @@ def test_a_restored_source_that_gives_out_its_numbers_again(cli, new_database, t
     assert rows(target) == rows(source)
 
 
+def test_a_source_that_was_truncated_and_refilled_with_the_same_marks(cli, new_database):
+    source, target = new_database("postgresql"), new_database("sqlite")
+    fill(source)
+    sync(cli, source, target)
+    refill = f"SELECT n, n * 10, CASE n WHEN 5 THEN 'corrected' ELSE 'row' END FROM {numbers(ROWS)}"
+    source.execute(f"TRUNCATE t; INSERT INTO t {refill}")
+    sync(cli, source, target)
+    assert rows(target) == rows(source)
+    assert_cheap(sync(cli, source, target))
+
+
 def test_rows_that_change_during_a_run_are_not_taken_for_missing(cli, new_database):
     source, target = new_database("postgresql"), new_database("sqlite")
     fill(source)

@@ -11,8 +11,9 @@ _CLUSTER = """
 SELECT system_identifier::text, timeline_id::text
 FROM pg_catalog.pg_control_system(), pg_catalog.pg_control_checkpoint()
 """
+# TRUNCATE, and an ALTER TABLE that converts values, keep the OID and give the table another file.
 _TABLES = """
-SELECT pg_catalog.current_database(), n.nspname, c.relname, c.oid
+SELECT pg_catalog.current_database(), n.nspname, c.relname, c.oid || ' ' || c.relfilenode
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p')
 """
@@ -26,7 +27,7 @@ class PostgresqlRecognizer(Recognizer):
         except ConfigError:  # a managed server may withhold these functions
             cluster, timeline = database.connection.resource, ""
         tables = database.query(_TABLES)
-        numbers = {(schema, name): f"{timeline} {oid}" for _, schema, name, oid in tables}
+        numbers = {(schema, name): f"{timeline} {own}" for _, schema, name, own in tables}
         return [
             Identity((cluster, tables[0][0], *place), numbers.get(place, ""))
             for place in map(database.identity, places)
