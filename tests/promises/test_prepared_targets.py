@@ -117,6 +117,17 @@ def test_a_trigger_is_not_missed_for_lack_of_a_privilege(cli, new_database, bill
     cli.copy(bills, account, "--if-exists", "replace").succeeded()
 
 
+@pytest.mark.parametrize("server", ["mariadb", release("mysql-9")])
+def test_a_grant_that_a_narrower_one_overrides_does_not_count(cli, new_database, bills, server):
+    target = new_database(server)
+    target.execute("CREATE TABLE bills (id int PRIMARY KEY, paid text)")
+    target.execute("CREATE TRIGGER stamp BEFORE INSERT ON bills FOR EACH ROW SET new.paid = 'now'")
+    account = Account(target, "GRANT ALL ON `{db}%`.* TO {user}")
+    account.grant("GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP ON {db}.* TO {user}")
+    cli.copy(bills, account).failed("would fire")
+    assert "cannot see triggers" in cli.copy(account, new_database("sqlite")).succeeded().stderr
+
+
 @pytest.mark.parametrize("server", ["mysql", "postgresql"])
 def test_an_upsert_orphans_no_row_of_another_table(cli, new_database, server):
     source, target = new_database("sqlite"), new_database(server)
