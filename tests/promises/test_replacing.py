@@ -199,3 +199,25 @@ def test_an_idle_transaction_is_named_and_keeps_no_reader_waiting(cli, new_datab
             assert list(target.rows("SELECT * FROM t")) == [(1,)]
     cli.finish(process).succeeded()
     assert list(target.rows("SELECT * FROM t")) == [(2,)]
+
+
+@pytest.mark.parametrize("server", ["mariadb", release("mysql-9"), release("mysql-5.7")])
+def test_a_foreign_key_that_the_account_cannot_see_is_not_left_dangling(cli, new_database, server):
+    source, target, hidden = (new_database(server) for _ in range(3))
+    source.execute("""
+        CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1);
+        CREATE TABLE a (id int PRIMARY KEY, b int, FOREIGN KEY (id) REFERENCES t (id));
+        CREATE TABLE b (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES a (id));
+        ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b (id)
+    """)
+    account = Account(target, "GRANT ALL ON {db}.* TO {user}")
+    cli.copy(source, account).succeeded()
+    hidden.execute(f"CREATE TABLE c (id int, CONSTRAINT k FOREIGN KEY (id) REFERENCES {target.name}.t (id))")
+    try:
+        for _ in range(2):
+            cli.copy(source, account, *REPLACE).failed("the old t", "foreign key")
+            hidden.execute("INSERT INTO c VALUES (1)")
+    finally:
+        hidden.execute("DROP TABLE c")
+    cli.copy(source, account, *REPLACE).succeeded()
+    assert tables(target) == ["a", "b", "t"]

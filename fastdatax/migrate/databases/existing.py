@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from fastdatax.migrate.databases.builder import Builder, Phase, Step
 from fastdatax.migrate.databases.losses import lost_parts
+from fastdatax.migrate.databases.names import retired
 from fastdatax.migrate.tables import ForeignKey, Place, Table, label_of
 
 if TYPE_CHECKING:
@@ -145,6 +146,13 @@ class ExistingTables(ABC):
 
     def drop(self, place: Place) -> str:
         return f"DROP TABLE IF EXISTS {self.database.name_at(place)}"
+
+    def drop_step(self, place: Place) -> Step:
+        return Step(f"drop table {label_of(place)}", [self.drop(place)])
+
+    def retiring(self, tables: Sequence[Table]) -> list[Step]:
+        """Drops, one after the other, the retired tables that these replace."""
+        return [self.drop_step(retired(table.place)) for table in tables]
 
     def orphan_check(self, child: Place, key: ForeignKey) -> Step:
         """A step that fails if a row breaks a foreign key."""

@@ -105,11 +105,10 @@ class Plan:
     def opening(self) -> list[Phase]:
         """The steps before the rows."""
         builder, phases = self._builder, list[Phase]()
-        leftovers = [retired(place) for place in self.old if retired(place) in self.present]
         if not (self.replaces and self._resuming):
-            phases += self.dropping(
-                [*leftovers, *filter(self.present.__contains__, map(staging, self.sources))]
-            )
+            left = [place for place in self.old if retired(place) in self.present]
+            phases += self._retiring(left) if self.replaces else self.dropping(list(map(retired, left)))
+            phases += self.dropping(list(filter(self.present.__contains__, map(staging, self.sources))))
             if self.replaces and any(note.replacement for note in self.notes.found.values()):
                 phases.append(self.in_target.after_swap(list(self.drafts.values())))
         phases.append([Step("create what the tables need", self.prerequisites())])
@@ -151,14 +150,19 @@ class Plan:
 
     def tidying(self, built: Mapping[Place, Table]) -> list[Phase]:
         """The steps after the swap. `built` has tables as they are by now."""
-        phases = self.dropping(list(map(retired, self.old)))
+        phases = self._retiring(self.old)
         phases.append(self.in_target.after_swap(list(self.drafts.values())))
         return phases + (self._linking(self.drafts, built) if self._builder.links_after_swap else [])
 
     def dropping(self, places: Sequence[Place]) -> list[Phase]:
+        return self._in_turn(list(map(self.in_target.drop_step, places)))
+
+    def _retiring(self, places: Sequence[Place]) -> list[Phase]:
+        return self._in_turn(self.in_target.retiring([self.drafts[place] for place in places]))
+
+    def _in_turn(self, drops: Sequence[Step]) -> list[Phase]:
         """Drops tables on one connection, since linked ones would lock each other."""
-        steps = [Step(f"drop table {label_of(place)}", [self.in_target.drop(place)]) for place in places]
-        return [[step] for step in self._builder.batches(steps)]
+        return [[step] for step in self._builder.batches(drops)]
 
     def _was_swapped(self) -> bool:
         stages = {self.note(place).replacement for place in self.sources}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 
 from msgspec import structs
@@ -54,6 +55,7 @@ ORDER BY DB <=> DATABASE() DESC, trx_started""",
 )
 _USES = re.compile(rf"(^ALTER|REFERENCES) (?:TABLE )?({NAME})")
 _OPTIONS = {"partition": "the partitioning", "versioning": "the history", "encrypted": "the encryption"}
+_KEY_CHECKS = "SET foreign_key_checks = {}"
 _ENCRYPTED = "ENCRYPTION='Y'"
 _SERVERS_KEY = "my_row_id"  # the column that sql_generate_invisible_primary_key adds
 
@@ -101,7 +103,7 @@ class MysqlExistingTables(ExistingTables):
         plan = Relaxation(triggers=[] if fires else list(self._triggers(loaded)))
         for place, each in loaded.items():
             if any(key.parent in loaded for key in each.table.foreign_keys):
-                plan.sessions[place] = ("SET foreign_key_checks = 0",)
+                plan.sessions[place] = (_KEY_CHECKS.format(0),)
                 keys = () if each.is_own else each.table.foreign_keys
                 plan.checks += (self.orphan_check(place, key) for key in keys)
         updated = [loaded[place] for place in plan.sessions if loaded[place].upsert_key]
@@ -152,6 +154,19 @@ class MysqlExistingTables(ExistingTables):
         name_at = self.database.name_at
         return ["RENAME TABLE " + ",\n  ".join(f"{name_at(now)} TO {name_at(then)}" for now, then in moves)]
 
+    def retiring(self, tables: Sequence[Table]) -> list[Step]:
+        """A key from a database that the account cannot see has followed its parent, and must not dangle."""
+        steps = []
+        for place, is_childless in _children_first(tables):
+            step = self.drop_step(retired(place))
+            if is_childless:
+                what = (
+                    f"{step.what}, the old {place[1]}, to which no other table's foreign key may still refer"
+                )
+                step = Step(what, [_KEY_CHECKS.format(1), *step.statements, _KEY_CHECKS.format(0)])
+            steps.append(step)
+        return steps
+
     def _triggers(self, loaded: dict[Place, Prepared]) -> Iterator[str]:
         for name, table, event in self.database.query(_TRIGGERS):
             if (each := loaded.get(("", table))) and event in each.events:
@@ -197,6 +212,22 @@ class MysqlExistingTables(ExistingTables):
         """Empty on MySQL."""
         found = re.search(r"(\d+)\.(\d+)\.\d+\S*MariaDB", self.database.query("SELECT VERSION()")[0][0])
         return tuple(map(int, found.groups())) if found else ()
+
+
+def _children_first(tables: Sequence[Table]) -> list[tuple[Place, bool]]:
+    """Gives each table with whether all its children come before it, which a cycle prevents for one."""
+    children = {table.place: list[Place]() for table in tables}
+    for table in tables:
+        for key in table.foreign_keys:
+            if key.parent in children and key.parent != table.place:
+                children[key.parent].append(table.place)
+    early = set[Place]()
+    while True:
+        try:
+            return [(place, place not in early) for place in TopologicalSorter(children).static_order()]
+        except CycleError as error:
+            early.add(place := error.args[1][0])
+            children[place] = []
 
 
 def _as_declared(table: Table, new: Table) -> Table:
