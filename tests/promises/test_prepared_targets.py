@@ -128,7 +128,7 @@ def test_a_grant_that_a_narrower_one_overrides_does_not_count(cli, new_database,
     assert "cannot see triggers" in cli.copy(account, new_database("sqlite")).succeeded().stderr
 
 
-@pytest.mark.parametrize("server", ["mysql", "postgresql"])
+@pytest.mark.parametrize("server", ["mysql", "postgresql", "sqlite", release("mysql-9")])
 def test_an_upsert_orphans_no_row_of_another_table(cli, new_database, server):
     source, target = new_database("sqlite"), new_database(server)
     nodes = """CREATE TABLE nodes (id int NOT NULL PRIMARY KEY, code int UNIQUE, up int,
@@ -138,10 +138,19 @@ def test_an_upsert_orphans_no_row_of_another_table(cli, new_database, server):
         CREATE TABLE uses (code int, FOREIGN KEY (code) REFERENCES nodes (code) ON UPDATE CASCADE);
         INSERT INTO uses VALUES (10)""")
     run = cli.copy(source, target, "--if-exists", "upsert")
-    if server == "mysql":
-        run.failed("Cannot uphold foreign key uses_ibfk_1")
-    else:
+    if server == "postgresql":
         assert (run.status, target.rows("SELECT * FROM uses")) == (0, [(20,)])
+    elif server == "sqlite":
+        assert "a parent in table nodes for some rows of table uses" in run.succeeded().report["not_carried"]
+    else:
+        run.failed("Cannot uphold foreign key uses_ibfk_1")
+        target.execute("DROP TABLE uses; UPDATE nodes SET code = 10")
+        other = new_database(server)
+        other.execute(f"""CREATE TABLE far (code int, FOREIGN KEY (code) REFERENCES {target.name}.nodes (code));
+            INSERT INTO far VALUES (10)""")
+        run = cli.copy(source, target, "--if-exists", "upsert")
+        other.execute("DROP TABLE far")
+        run.failed("Cannot uphold foreign key far_ibfk_1")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
+from itertools import chain, groupby
 
 from msgspec import structs
 
@@ -33,8 +33,10 @@ SELECT TRIGGER_NAME, EVENT_OBJECT_TABLE, LOWER(EVENT_MANIPULATION) FROM informat
 WHERE EVENT_OBJECT_SCHEMA = DATABASE() ORDER BY 1
 """
 _REFERENCES = """
-SELECT TABLE_NAME, REFERENCED_TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS
-WHERE CONSTRAINT_SCHEMA = DATABASE()
+SELECT IF(TABLE_SCHEMA = DATABASE(), '', TABLE_SCHEMA), TABLE_NAME, CONSTRAINT_NAME, REFERENCED_TABLE_NAME,
+  COLUMN_NAME, REFERENCED_COLUMN_NAME
+FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_SCHEMA = DATABASE() {}
+ORDER BY 1, 2, 3, ORDINAL_POSITION
 """
 _DEPENDENTS = """
 SELECT 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE, '' FROM information_schema.TRIGGERS
@@ -184,12 +186,16 @@ class MysqlExistingTables(ExistingTables):
     ) -> Iterator[tuple[Place, ForeignKey]]:
         """The keys of other tables that refer to columns which an unchecked upsert can change."""
         unchanged = {each.table.place: set(each.upsert_key) for each in updated}
-        rows = self.database.query(_REFERENCES) if updated else ()
-        children = {("", child) for child, parent in rows if ("", parent) in unchanged}.difference(loaded)
-        for child in self.database.describe(sorted(children), for_reading=False):
-            for key in child.foreign_keys:
-                if key.parent in unchanged and not unchanged[key.parent].issuperset(key.parent_columns):
-                    yield child.place, key
+        # A look into every database is slow on a large server, so it takes a likely parent key.
+        unique = ((each, index) for each in updated for index in each.table.indexes if index.is_unique)
+        looks_far = any(set(index.columns) - set(each.upsert_key) for each, index in unique)
+        query = _REFERENCES.format("" if looks_far else "AND TABLE_SCHEMA = DATABASE()")
+        rows = self.database.query(query) if updated else ()
+        for (schema, child, name, parent), parts in groupby(rows, lambda row: tuple(row[:4])):
+            own, theirs = zip(*(row[4:] for row in parts), strict=True)
+            key = ForeignKey(name=name, columns=own, parent=("", parent), parent_columns=theirs)
+            if (schema, child) not in loaded and set(theirs) - unchanged.get(key.parent, set(theirs)):
+                yield (schema, child), key
 
     def _allows(self, privilege: str, table: str = "") -> bool:
         return not self._grants or self._grants.allows(privilege, self.database.default_schema, table)

@@ -23,6 +23,7 @@ from fastdatax.migrate.databases.sqlite.builder import SqliteBuilder
 from fastdatax.migrate.tables import Place, Table
 
 _TRIGGERS = "SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger' ORDER BY name"
+_CHILDREN = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%REFERENCES%'"
 _CLAUSES = {
     "collate": "a collation",
     "conflict": "an ON CONFLICT clause",
@@ -72,7 +73,19 @@ class SqliteExistingTables(ExistingTables):
                 plan.triggers.append(f"trigger {name} of table {each.table.label}")
         for each in tables:
             plan.checks += () if each.is_own else self.new_key_checks(each.table, each.table.label)
+        plan.checks += self._checks_outside(tables)
         return plan
+
+    def _checks_outside(self, tables: Sequence[Prepared]) -> Iterator[Step]:
+        """Checks the keys of other tables that refer to columns which an upsert can change."""
+        unchanged = {each.table.place: set(each.upsert_key) for each in tables if each.upsert_key}
+        children = {("", name) for (name,) in self.database.query(_CHILDREN)} if unchanged else set()
+        outside = sorted(children.difference(each.table.place for each in tables))
+        for child in self.database.describe(outside, for_reading=False) if outside else ():
+            for key in child.foreign_keys:
+                if key.parent in unchanged and set(key.parent_columns) - {"", *unchanged[key.parent]}:
+                    lost = f"a parent in table {key.parent[1]} for some rows of table {child.label}"
+                    yield structs.replace(self.orphan_check(child.place, key), excuses={ORPHANS: lost})
 
     def new_key_checks(self, table: Table, label: str) -> list[Step]:
         definitions = (*table.checks, *(each.definition for each in table.columns))
