@@ -54,6 +54,19 @@ def test_postgresql_fires_no_trigger_or_rule(cli, new_database, bills, server):
     assert _bills(target) == [(1, "now"), (2, "now")]
 
 
+def test_a_trigger_that_the_server_puts_on_a_new_table_does_not_fire_unasked(cli, postgresql, bills):
+    postgresql.execute(f"""{STAMPING}
+        CREATE FUNCTION watch() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+          IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() WHERE object_identity = 'public.bills') THEN
+            CREATE TRIGGER stamped BEFORE INSERT ON bills FOR EACH ROW EXECUTE PROCEDURE stamp();
+          END IF; END$$;
+        CREATE EVENT TRIGGER watching ON ddl_command_end WHEN tag IN ('CREATE TABLE') EXECUTE PROCEDURE watch()
+    """)
+    cli.copy(bills, postgresql).failed("trigger stamped of table bills", "--fire-triggers")
+    assert "bills" not in tables(postgresql)
+    cli.copy(bills, postgresql, "--fire-triggers").succeeded()
+
+
 def test_an_ordinary_account_is_refused_until_it_may_act_as_a_replica(cli, postgresql, bills):
     owner = owner_of(
         postgresql,

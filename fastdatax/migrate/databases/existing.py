@@ -100,6 +100,10 @@ class ExistingTables(ABC):
     def relaxation(self, tables: Sequence[Prepared], fires: bool) -> Relaxation:
         """Plans the load of existing tables. With `fires`, their triggers and rules stay on."""
 
+    def added_triggers(self, places: Sequence[Place], upserts: bool) -> list[tuple[Place, str]]:
+        """The triggers and rules that the server has itself put on tables which were just created."""
+        return []
+
     def suspending(self, keys: SuspendedKeys) -> list[Phase]:
         """Drops the keys. Only an engine whose `relaxation` suspends any needs this and the next two."""
         return []

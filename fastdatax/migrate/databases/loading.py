@@ -96,6 +96,7 @@ class DatabaseLoading(Loading):
                 self._stage = "begin"
                 run([self._noting("planned")])
                 run(self._plan.opening())
+                self._plan.refuse_added_triggers()
                 if self._plan.replaces:
                     run([self._noting("created")])
                 self._stage = "rows"

@@ -37,7 +37,7 @@ class Plan:
     ) -> None:
         self._source, self._target, self._builder = source, target, target.builder()
         self.in_target = target.existing_tables(self._builder)
-        self._if_exists, self._resuming = if_exists, resuming
+        self._if_exists, self._resuming, self._fires = if_exists, resuming, allowed.triggers
         self.replaces = if_exists == "replace"
         self.left_out: list[str] = []
 
@@ -101,6 +101,13 @@ class Plan:
             last_phases=self.outline_after,
         )
         refusals.refuse_unprivileged(self.in_target, work)
+
+    def refuse_added_triggers(self) -> None:
+        """Follows `opening`, whose statements may have made the server add triggers."""
+        final = {table.place: place for place, table in self._filled.items() if place not in self._existing}
+        if final and not self._fires:
+            found = self.in_target.added_triggers(list(final), self._if_exists == "upsert")
+            refusals.refuse_added_triggers([f"{what} of table {label_of(final[at])}" for at, what in found])
 
     def opening(self) -> list[Phase]:
         """The steps before the rows."""

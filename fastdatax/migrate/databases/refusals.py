@@ -1,8 +1,8 @@
-"""The refusals that protect a target database. Each comes before anything changes."""
+"""The refusals that protect a target database. Each comes before any row moves."""
 
 from collections.abc import Mapping, Sequence
 
-from fastdatax.errors import ConfigError
+from fastdatax.errors import ConfigError, WriteError
 from fastdatax.migrate.databases.database import Database, Name
 from fastdatax.migrate.databases.existing import ExistingTables, Work
 from fastdatax.migrate.selection import some_of
@@ -69,4 +69,12 @@ def refuse_unprivileged(existing: ExistingTables, work: Work) -> None:
         raise ConfigError(
             f"In {existing.database.label}, the account lacks {some_of(missing)}",
             "Grant it that, or use another account.",
+        )
+
+
+def refuse_added_triggers(triggers: Sequence[str]) -> None:
+    if triggers:
+        raise WriteError(
+            f"The target has itself created {some_of(triggers)}, which may change, drop or add rows",
+            "No row has been copied. Add --fire-triggers to allow that, or create the tables first.",
         )

@@ -18,7 +18,7 @@ from fastdatax.migrate.databases.existing import (
 from fastdatax.migrate.databases.names import retired, staging
 from fastdatax.migrate.databases.postgresql import access, catalog, suspended
 from fastdatax.migrate.databases.postgresql.builder import PostgresqlBuilder, own_sequences, staged_part
-from fastdatax.migrate.databases.postgresql.prepared import Planner
+from fastdatax.migrate.databases.postgresql.prepared import Planner, added_triggers
 from fastdatax.migrate.tables import Place, Table
 
 _DEPENDENTS = """
@@ -104,6 +104,9 @@ class PostgresqlExistingTables(ExistingTables):
 
     def relaxation(self, tables: Sequence[Prepared], fires: bool) -> Relaxation:
         return Planner(self, tables, fires).relaxation()
+
+    def added_triggers(self, places: Sequence[Place], upserts: bool) -> list[tuple[Place, str]]:
+        return added_triggers(self.database, places, upserts)
 
     def suspending(self, keys: SuspendedKeys) -> list[Phase]:
         return suspended.suspending(self.builder, keys)

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from fastdatax.errors import ConfigError
+from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.databases.existing import ExistingTables, Prepared, Relaxation, SuspendedKey
 from fastdatax.migrate.databases.postgresql import catalog
 from fastdatax.migrate.tables import ForeignKey, Place, label_of
@@ -63,6 +64,18 @@ class _Key(Struct, frozen=True):
     comment: str
     may_suspend: bool
     can_be_checked: bool  # by a join
+
+
+def added_triggers(database: Database, places: Sequence[Place], upserts: bool) -> list[tuple[Place, str]]:
+    """Only an event trigger can add any."""
+    if not database.query("SELECT 1 FROM pg_event_trigger WHERE evtenabled <> 'D' LIMIT 1"):
+        return []
+    found = catalog.ask(database, _TRIGGERS, places)
+    return [
+        (places[position - 1], phrase)
+        for position, phrase, on_insert, state in found
+        if state != "D" and (on_insert or upserts)
+    ]
 
 
 class Planner:
