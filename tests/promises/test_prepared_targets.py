@@ -215,6 +215,22 @@ def test_an_upsert_goes_by_the_key_of_the_source(cli, new_database):
     assert target.rows("SELECT * FROM t") == [(1, "b")]
 
 
+@pytest.mark.parametrize(
+    ("declared", "plain", "vague"),
+    [
+        ("timetz", "10:00:00+01", "now"),
+        ("date[]", "{2020-01-02}", "{today}"),
+        ("tstzrange", '["2020-01-02 03:04:05.5-08",)', "[01/02/2020,)"),
+        ("visit", "(snow,2020-01-02)", "(rain,tomorrow)"),
+    ],
+)
+def test_postgresql_does_not_guess_a_time_in_text(postgresql, declared, plain, vague):
+    postgresql.execute(f"CREATE TYPE visit AS (sky text, day date); CREATE TABLE t (v {declared})")
+    with pytest.raises(fastdatax.RejectedRowsError):
+        fastdatax.write(pa.table({"v": [plain, vague]}), postgresql.location, "t")
+    assert postgresql.rows(f"SELECT v = '{plain}'::{declared} FROM t") == [(True,)]
+
+
 def test_a_table_that_keeps_no_row_is_refused(new_database):
     target = new_database("mariadb")
     if not target.rows("SELECT 1 FROM information_schema.ENGINES WHERE ENGINE = 'BLACKHOLE'"):

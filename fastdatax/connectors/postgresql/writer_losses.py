@@ -21,6 +21,9 @@ _CLOCK = "[1-9]0?:[0-9]{2}|:(0[1-9]|[1-9])|:[0-9]{2}[.][0-9]*[1-9]"
 _DAY = "[0-9][-/][0-9]+[-/][0-9]"
 _ZONE = ":[0-9]{2}([.][0-9]+)?( *[AP]M)? *([-+][0-9]|(?!([AP]M|BC|AD)[[:>:]])[A-Z])"
 _SKIPPED_PARTS = {"date": _CLOCK, "time": f"{_DAY}|{_ZONE}", "timetz": _DAY, "timestamp": _ZONE}
+# What they would complete by the server's clock, or by its order of day and month.
+_UNSETTLED = "now|today|tomorrow|yesterday|(^|[^-+/.:0-9])[0-9][0-9]?[-/.][0-9][0-9]?[-/.][0-9]"
+_MOMENTS = (*_SKIPPED_PARTS, "timestamptz")
 
 _TIMES = ("timestamp", "timestamptz", "time", "timetz", "interval")
 _FINITE = "^ *[-+]?[.0-9]+(e[-+]?[0-9]+)? *$"
@@ -62,6 +65,9 @@ def find_losses(target: Column, declaration: Declaration) -> Iterator[Loss]:
             yield Loss(
                 _for_any(leaf.path, _matching(skipped)), f"a field of type {leaf.type} has no room for a part"
             )
+    for leaf in declaration.leaves or [Leaf(time_element(name), ())]:
+        if leaf.type in _MOMENTS:
+            yield Loss(_for_any(leaf.path, _matching(_UNSETTLED)), "the server would have to guess a time")
     if any(leaf.type in ("varchar", "bpchar") for leaf in declaration.leaves):
         # With a length, these drop the trailing spaces that do not fit.
         spaces = "pg_catalog.length(pg_catalog.regexp_replace({}, '[^ ]', '', 'g'))".format
