@@ -40,6 +40,7 @@ OWN_PARTS_IN = {
         "the comment of column a": "(id int, a int); COMMENT ON COLUMN {0}.a IS 'mine'",
         "the comments on": "(id int, a int CONSTRAINT k UNIQUE); COMMENT ON CONSTRAINT k ON {0} IS 'x'",
         "the row security": "(id int, a int); ALTER TABLE {0} ENABLE ROW LEVEL SECURITY",
+        "the rules of domain": "(id int, a information_schema.cardinal_number)",
         "statistics": "(id int, a int); CREATE STATISTICS s ON id, a FROM {0}",
     },
     "sqlite": {"STRICT": "(id int, a int) STRICT", "a collation": "(id int, a text COLLATE NOCASE)"},

@@ -46,6 +46,9 @@ UNION SELECT part || ' of table ' || c.oid::regclass FROM pg_class c, LATERAL (
   WHERE indrelid = c.oid AND obj_description(indexrelid, 'pg_class') <> ''
   UNION ALL SELECT 'the comments on constraints' FROM pg_constraint k
   WHERE conrelid = c.oid AND obj_description(k.oid, 'pg_constraint') <> ''
+  UNION ALL SELECT format('the rules of domain %s in column %s', atttypid::regtype, attname)
+  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = c.oid AND typtype = 'd' AND (
+    typnotnull OR typdefault IS NOT NULL OR EXISTS (SELECT FROM pg_constraint WHERE contypid = t.oid))
   UNION ALL SELECT 'the inheritance' FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent) AND relkind = 'r'
 ) parts (part) WHERE c.oid = ANY ({tables}) ORDER BY 1
 """
