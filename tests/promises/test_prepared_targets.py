@@ -284,3 +284,10 @@ def test_an_account_with_few_rights_still_appends_under_row_security(postgresql)
     with pytest.raises(fastdatax.ConfigError, match="BYPASSRLS"):
         fastdatax.write(pa.table({"id": [7], "note": ["b"]}), account.location, "log", if_exists="append")
     assert postgresql.rows("SELECT * FROM log") == [(1, "a")]
+
+
+def test_a_sequence_that_stays_behind_the_copied_numbers_is_listed(cli, new_database):
+    source, target = new_database("sqlite"), new_database("mariadb")
+    source.execute("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO t VALUES (1)")
+    target.execute("CREATE SEQUENCE s; CREATE TABLE t (id int PRIMARY KEY DEFAULT nextval(s))")
+    assert "the next number of column id" in cli.copy(source, target).succeeded().stderr

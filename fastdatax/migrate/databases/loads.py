@@ -10,7 +10,7 @@ from fastdatax.migrate.databases.losses import expression_of
 from fastdatax.migrate.databases.names import paired_columns
 from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.side import Allowances, Load
-from fastdatax.migrate.tables import Table
+from fastdatax.migrate.tables import Table, TableColumn
 
 
 class Pairing:
@@ -41,6 +41,11 @@ class Pairing:
             for own, other in generated
             if (own, other) not in self._computed
         ]
+        self.left_out += (
+            f"the next number of column {own.name} (the target has a default of its own) of table {source.label}"
+            for own, other in self._written
+            if is_prepared and own.counter is not None and _counts_unseen(other)
+        )
         self._names = [other.name for _, other in self._written]
         wanted = [{names[name] for name in key} for key in (source.key, *_unique_keys(source))]
         self.key = _upsert_key(keyed, self._names, wanted) if keyed else ()
@@ -66,6 +71,12 @@ class Pairing:
                     "and a job cannot check its values",
                     "Leave that table out with --exclude, and copy it without --print-job.",
                 )
+
+
+def _counts_unseen(column: TableColumn) -> bool:
+    """Whether its default may draw on a counter that no copy moves."""
+    is_numbered = column.counter is not None or column.numbering
+    return bool(not is_numbered and column.default and column.default.constant is None)
 
 
 def _unique_keys(table: Table) -> list[Sequence[str]]:
