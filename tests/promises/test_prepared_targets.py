@@ -291,3 +291,17 @@ def test_a_sequence_that_stays_behind_the_copied_numbers_is_listed(cli, new_data
     source.execute("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO t VALUES (1)")
     target.execute("CREATE SEQUENCE s; CREATE TABLE t (id int PRIMARY KEY DEFAULT nextval(s))")
     assert "the next number of column id" in cli.copy(source, target).succeeded().stderr
+
+
+@pytest.mark.parametrize("server", ["mariadb", release("mysql-9")])
+def test_a_dry_run_finds_a_mysql_target_that_is_read_only(cli, new_database, bills, server):
+    target = new_database(server)
+    account = Account(target, "GRANT ALL ON {db}.* TO {user}")
+    switches = ["SET GLOBAL read_only = {}", *["ALTER DATABASE READ ONLY = {}"] * (server != "mariadb")]
+    for switch in switches:
+        target.execute(switch.format(1))
+        try:
+            cli.copy(bills, account, "--dry-run").failed("read-only")
+        finally:
+            target.execute(switch.format(0))
+    cli.copy(bills, account, "--dry-run").succeeded()

@@ -58,6 +58,8 @@ ORDER BY DB <=> DATABASE() DESC, trx_started""",
 _USES = re.compile(rf"(^ALTER|REFERENCES) (?:TABLE )?({NAME})")
 _OPTIONS = {"partition": "the partitioning", "versioning": "the history", "encrypted": "the encryption"}
 _KEY_CHECKS = "SET foreign_key_checks = {}"
+_READ_ONLY = "READ ONLY = 1"
+_IS_READ_ONLY = "SHOW VARIABLES WHERE Variable_name = 'innodb_read_only' AND Value = 'ON'"
 _ENCRYPTED = "ENCRYPTION='Y'"
 _SERVERS_KEY = "my_row_id"  # the column that sql_generate_invisible_primary_key adds
 
@@ -79,6 +81,12 @@ class MysqlExistingTables(ExistingTables):
             needs = [need for need in needs if need[0] != "REFERENCES"]
         rights = dict.fromkeys(right for right, name in needs if not self._allows(right, name))
         return [f"{right} on database {self.database.default_schema}" for right in rights]
+
+    def rehearse(self, statements: Sequence[str]) -> None:
+        """DDL cannot be rolled back, so this only finds a server or a database that is read-only."""
+        self.database.query("START TRANSACTION READ WRITE; ROLLBACK")
+        if _READ_ONLY in self._schema_definition or self.database.query(_IS_READ_ONLY):
+            raise ConfigError(f"{self.database.label} is read-only", "Use a target that takes writes.")
 
     def limiting_waits(self, statements: Sequence[str], seconds: int) -> list[str]:
         setting = "/* fastdatax */ SET SESSION lock_wait_timeout"
@@ -210,8 +218,12 @@ class MysqlExistingTables(ExistingTables):
 
     @cached_property
     def _encrypts_new_tables(self) -> bool:
+        return _ENCRYPTED in self._schema_definition
+
+    @cached_property
+    def _schema_definition(self) -> str:
         schema = self.quote(self.database.default_schema)
-        return _ENCRYPTED in self.database.query(f"SHOW CREATE DATABASE {schema}")[0][1]
+        return str(self.database.query(f"SHOW CREATE DATABASE {schema}")[0][1])
 
     @cached_property
     def _mariadb_version(self) -> tuple[int, ...]:
