@@ -60,7 +60,8 @@ def test_a_trigger_that_the_server_puts_on_a_new_table_does_not_fire_unasked(cli
           IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() WHERE object_identity = 'public.bills') THEN
             CREATE TRIGGER stamped BEFORE INSERT ON bills FOR EACH ROW EXECUTE PROCEDURE stamp();
           END IF; END$$;
-        CREATE EVENT TRIGGER watching ON ddl_command_end WHEN tag IN ('CREATE TABLE') EXECUTE PROCEDURE watch()
+        CREATE EVENT TRIGGER watching ON ddl_command_end WHEN tag IN ('CREATE TABLE')
+            EXECUTE PROCEDURE watch()
     """)
     cli.copy(bills, postgresql).failed("trigger stamped of table bills", "--fire-triggers")
     assert "bills" not in tables(postgresql)
@@ -159,7 +160,8 @@ def test_an_upsert_orphans_no_row_of_another_table(cli, new_database, server):
         run.failed("Cannot uphold foreign key uses_ibfk_1")
         target.execute("DROP TABLE uses; UPDATE nodes SET code = 10")
         other = new_database(server)
-        other.execute(f"""CREATE TABLE far (code int, FOREIGN KEY (code) REFERENCES {target.name}.nodes (code));
+        other.execute(f"""CREATE TABLE far (code int,
+            FOREIGN KEY (code) REFERENCES {target.name}.nodes (code));
             INSERT INTO far VALUES (10)""")
         run = cli.copy(source, target, "--if-exists", "upsert")
         other.execute("DROP TABLE far")

@@ -42,7 +42,7 @@ class Pairing:
             if (own, other) not in self._computed
         ]
         self.left_out += (
-            f"the next number of column {own.name} (the target has a default of its own) of table {source.label}"
+            f"the next number of column {own.name} (the target's default counts) of table {source.label}"
             for own, other in self._written
             if is_prepared and own.counter is not None and _counts_unseen(other)
         )
