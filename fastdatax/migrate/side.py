@@ -1,7 +1,7 @@
 """What `copy` and `verify` ask of a source or a target: a database, a folder or a file."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -36,6 +36,7 @@ class Loading(ABC):
     loads: Sequence[Load]
     left_out: Sequence[str]  # what this target will not carry, one phrase each
     notices: Sequence[str] = ()  # sentences to show before anything changes
+    final_names: Mapping[str, str] = {}  # of the tables that are filled under another name
 
     def attach(self, warn: Callable[[str], None]) -> None:  # noqa: B027
         """Gives it a way to warn while `begin`, `finish` or `abandon` runs."""

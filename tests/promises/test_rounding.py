@@ -262,3 +262,11 @@ def test_the_error_value_of_an_enum_and_odd_dates_stay_within_mysql(cli, new_dat
     cli.copy(source, target).succeeded()
     stored = "SELECT id, e + 0, CAST(d AS char) FROM t ORDER BY id"
     assert target.rows(stored) == [(1, 1, "2020-00-00"), (2, 0, "2020-02-30"), (3, 0, "0000-00-00")]
+
+
+@pytest.mark.releases
+def test_a_count_names_the_table_that_is_replaced(cli, new_database):
+    source, target = new_database("mysql-9"), new_database("mysql-9")
+    source.execute("CREATE TABLE t (v json); INSERT INTO t VALUES (JSON_ARRAY(12345678901234567.89))")
+    run = cli.copy(source, target, "--if-exists", "replace", "--allow-rounding").succeeded()
+    assert run.report["tallies"] == {"values_rounded_in t.v": 1}

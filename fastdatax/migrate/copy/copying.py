@@ -21,7 +21,7 @@ from fastdatax.migrate.copy.jobs import copy_job
 from fastdatax.migrate.copy.progress import Progress
 from fastdatax.migrate.copy.request import CopyRequest
 from fastdatax.migrate.copy.result import CopyResult
-from fastdatax.migrate.copy.wording import add_way_on, name_side, reword, with_flags
+from fastdatax.migrate.copy.wording import add_way_on, name_side, name_tallies, reword, with_flags
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.locations import Role, open_side, plugin_for
 from fastdatax.migrate.not_carried import shortened
@@ -181,6 +181,7 @@ class _Copy:
             if config:
                 watched = structs.replace(runner, observer=watcher)
                 result.outcome = watched.run_loaded(check.tap(config) if check else config, journal)
+                name_tallies(result.outcome, loading.final_names)
                 if result.outcome.error:
                     raise result.outcome.error
             result.outcome.consistent &= len(loading.loads) == len(self._tables)

@@ -46,6 +46,7 @@ class DatabaseLoading(Loading):
         self._plan = plan = Plan(target, self._source, tables, if_exists, resuming, allowed)
         self.loads, self.notices = plan.loads, plan.prepared.notices()
         self.left_out: list[str] = plan.left_out
+        self.final_names = {staging(place)[1]: place[1] for place in plan.sources if plan.replaces}
         self._crew: Crew | None = None
         self._is_working = Lock()  # a step that a signal left behind may still be running
         self._warn: Callable[[str], None] = lambda _: None
