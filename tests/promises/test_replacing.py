@@ -41,6 +41,8 @@ OWN_PARTS_IN = {
         "the comments on": "(id int, a int CONSTRAINT k UNIQUE); COMMENT ON CONSTRAINT k ON {0} IS 'x'",
         "the row security": "(id int, a int); ALTER TABLE {0} ENABLE ROW LEVEL SECURITY",
         "the rules of domain": "(id int, a information_schema.cardinal_number)",
+        "table keeps": "(id int, a int); CREATE TABLE keeps (rows {0}[])",
+        "sequence spare": "(id int, a int); CREATE SEQUENCE spare OWNED BY {0}.a",
         "statistics": "(id int, a int); CREATE STATISTICS s ON id, a FROM {0}",
     },
     "sqlite": {"STRICT": "(id int, a int) STRICT", "a collation": "(id int, a text COLLATE NOCASE)"},

@@ -32,7 +32,7 @@ AND (refclassid = 'pg_class'::regclass AND (refobjid = ANY ({tables}) OR refobji
     SELECT objid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
     WHERE classid = 'pg_class'::regclass AND refobjid = ANY ({tables})))
   OR refclassid = 'pg_type'::regclass
-    AND refobjid IN (SELECT reltype FROM pg_class WHERE oid = ANY ({tables})))
+    AND refobjid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typrelid = ANY ({tables})))
 AND coalesce(c.relkind NOT IN ('i', 'I', 'S'), true)
 AND coalesce(conrelid, adrelid, c.oid, 0) <> ALL ({tables})
 AND NOT EXISTS (SELECT FROM pg_class WHERE oid = adrelid AND relname ~ '^_fastdatax_new_[0-9a-f]+$')
@@ -49,6 +49,9 @@ UNION SELECT part || ' of table ' || c.oid::regclass FROM pg_class c, LATERAL (
   UNION ALL SELECT format('the rules of domain %s in column %s', atttypid::regtype, attname)
   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = c.oid AND typtype = 'd' AND (
     typnotnull OR typdefault IS NOT NULL OR EXISTS (SELECT FROM pg_constraint WHERE contypid = t.oid))
+  UNION ALL SELECT 'sequence ' || seqrelid::regclass FROM pg_depend o JOIN pg_sequence ON seqrelid = o.objid
+  WHERE (o.classid, o.refclassid, o.refobjid, o.deptype) = (c.tableoid, c.tableoid, c.oid, 'a')
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = c.tableoid AND refobjid = seqrelid)
   UNION ALL SELECT 'the inheritance' FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent) AND relkind = 'r'
 ) parts (part) WHERE c.oid = ANY ({tables}) ORDER BY 1
 """
