@@ -224,3 +224,16 @@ def test_a_foreign_key_that_the_account_cannot_see_is_not_left_dangling(cli, new
         hidden.execute("DROP TABLE c")
     cli.copy(source, account, *REPLACE).succeeded()
     assert tables(target) == ["a", "b", "t"]
+
+
+def test_rows_that_a_replacement_orphans_in_sqlite_are_listed(cli, new_database):
+    source, target = new_database("sqlite"), new_database("sqlite")
+    table = "CREATE TABLE t (id int PRIMARY KEY)"
+    source.execute(f"{table}; INSERT INTO t VALUES (1)")
+    target.execute(f"""{table}; INSERT INTO t VALUES (1), (9);
+        CREATE TABLE fine (id int REFERENCES t); INSERT INTO fine VALUES (1);
+        CREATE TABLE lost (id int REFERENCES t); INSERT INTO lost VALUES (9)""")
+    listed = cli.copy(source, target, *REPLACE).succeeded().report["not_carried"]
+    assert [each for each in listed if "parent" in each] == [
+        "a parent in table t for some rows of table lost"
+    ]

@@ -1,7 +1,7 @@
 """Loads into SQLite tables that exist, or replaces them."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -20,7 +20,7 @@ from fastdatax.migrate.databases.existing import (
 )
 from fastdatax.migrate.databases.names import staging
 from fastdatax.migrate.databases.sqlite.builder import SqliteBuilder
-from fastdatax.migrate.tables import Place, Table
+from fastdatax.migrate.tables import Place, Table, is_own
 
 _TRIGGERS = "SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger' ORDER BY name"
 _CHILDREN = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%REFERENCES%'"
@@ -73,19 +73,28 @@ class SqliteExistingTables(ExistingTables):
                 plan.triggers.append(f"trigger {name} of table {each.table.label}")
         for each in tables:
             plan.checks += () if each.is_own else self.new_key_checks(each.table, each.table.label)
-        plan.checks += self._checks_outside(tables)
+        unchanged = {each.table.place: each.upsert_key for each in tables if each.upsert_key}
+        plan.checks += self._checks_outside([each.table for each in tables], unchanged)
         return plan
 
-    def _checks_outside(self, tables: Sequence[Prepared]) -> Iterator[Step]:
-        """Checks the keys of other tables that refer to columns which an upsert can change."""
-        unchanged = {each.table.place: set(each.upsert_key) for each in tables if each.upsert_key}
+    def after_swap(self, tables: Sequence[Table]) -> list[Step]:
+        return list(self._checks_outside(tables, {table.place: () for table in tables}))
+
+    def _checks_outside(
+        self, copied: Sequence[Table], unchanged: Mapping[Place, Sequence[str]]
+    ) -> Iterator[Step]:
+        """Checks other tables' keys to the `unchanged` tables, unless they refer only to those columns."""
         children = {("", name) for (name,) in self.database.query(_CHILDREN)} if unchanged else set()
-        outside = sorted(children.difference(each.table.place for each in tables))
+        found = children.difference(table.place for table in copied)
+        outside = sorted(place for place in found if not is_own(place[1]))
         for child in self.database.describe(outside, for_reading=False) if outside else ():
             for key in child.foreign_keys:
                 if key.parent in unchanged and set(key.parent_columns) - {"", *unchanged[key.parent]}:
                     lost = f"a parent in table {key.parent[1]} for some rows of table {child.label}"
-                    yield structs.replace(self.orphan_check(child.place, key), excuses={ORPHANS: lost})
+                    yield structs.replace(
+                        self.orphan_check(child.place, key),
+                        excuses={f"{ORPHANS}|no such (table|column)": lost},
+                    )
 
     def new_key_checks(self, table: Table, label: str) -> list[Step]:
         definitions = (*table.checks, *(each.definition for each in table.columns))
