@@ -204,3 +204,21 @@ def test_a_server_with_only_innodb_read_only_counts_as_a_replica(cli, new_databa
                 assert sync(cli, location, target).report["records_read"] == 1
             finally:
                 reader.kill()
+
+
+@pytest.mark.parametrize("engine", ["mysql", "postgresql"])
+def test_a_new_row_brings_its_parent_from_below_the_watermark(cli, new_database, engine):
+    source, target = new_database("sqlite"), new_database(engine)
+    fill(source)
+    source.execute("CREATE TABLE child (id INTEGER PRIMARY KEY, at BIGINT, v INTEGER REFERENCES t (id))")
+    source.execute("INSERT INTO child VALUES (1, 1, 1)")
+    sync(cli, source, target)
+    source.execute("INSERT INTO t VALUES (1000, 5, 'imported')")
+    source.execute("INSERT INTO child VALUES (2, 2, 1000)")
+    sync(cli, source, target)
+    assert (rows(target), rows(target, "child")) == (rows(source), {(1, 1), (2, 1000)})
+    assert_cheap(sync(cli, source, target))
+
+    source.execute("PRAGMA foreign_keys = OFF")
+    source.execute("INSERT INTO child VALUES (3, 3, 2000)")
+    cli.copy(source, target, "--incremental", "at").failed("foreign key")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -16,7 +16,7 @@ from fastdatax.engine.faults import as_job_error
 from fastdatax.engine.placing import Placing
 from fastdatax.engine.plan import channel_rule, check_channel_count
 from fastdatax.engine.stats import Observer, Outcome
-from fastdatax.errors import FastdataxError
+from fastdatax.errors import FastdataxError, TakeoverError, WriteError
 from fastdatax.migrate.copy.jobs import copy_job
 from fastdatax.migrate.copy.progress import Progress
 from fastdatax.migrate.copy.request import CopyRequest
@@ -32,6 +32,7 @@ from fastdatax.report.text import counted, size
 
 if TYPE_CHECKING:
     from fastdatax.migrate.incremental import Increment
+    from fastdatax.migrate.incremental.missing import RowSearch
     from fastdatax.migrate.verify.computed_check import ComputedCheck
     from fastdatax.migrate.verify.copy_check import CopyCheck
 
@@ -80,6 +81,7 @@ class _Copy:
         self._tables: list[Table] = []
         self._progress: Progress | None = None
         self._increment: Increment | None = None
+        self._is_completing = False  # the rows are in, and their keys are being added or checked
 
     def run(self, watcher: Observer) -> list[str]:
         """Gives a sentence for each table whose watermark has lapsed, since the target lacks rows."""
@@ -100,8 +102,9 @@ class _Copy:
             self._carry_out(loading, config, channels, watcher)
             lacks = self._move_watermarks(channels)
         except Exception as fault:
-            add_way_on(error := as_job_error(fault), request, self._result.outcome)
-            raise error from None
+            if not (lacks := self._lacks_behind(fault, channels)):
+                add_way_on(error := as_job_error(fault), request, self._result.outcome)
+                raise error from None
         if self._progress:
             # Not left behind on a halt: with its records gone, --resume would write the rows again.
             self._progress.journal.finish()
@@ -185,7 +188,9 @@ class _Copy:
                 if result.outcome.error:
                     raise result.outcome.error
             result.outcome.consistent &= len(loading.loads) == len(self._tables)
+            self._is_completing = True
             runner.wait_for(partial(loading.finish, channels), loading.cancel)
+            self._is_completing = False
         self._list_not_carried(loading.left_out)
         if check and self._request.verify:
             self._inform("Verifying.")
@@ -234,14 +239,25 @@ class _Copy:
     def _move_watermarks(self, channels: int) -> list[str]:
         if not self._increment:
             return []
-        from fastdatax.migrate.incremental.missing import RowSearch
-
         outcome, verdict = self._result.outcome, self._result.verdict
         if (outcome.counts + outcome.earlier).records_dirty or (verdict and verdict.error):
             self._runner.observer.warn("Not every row arrived, so the watermarks stay where they were")
             self._increment.hold()
-        search = RowSearch(self._runner, channels, self._request.fire_triggers) if self._checks else None
+        search = self._search(channels) if self._checks else None
         return self._runner.wait_for(partial(self._increment.finish, search))
+
+    def _lacks_behind(self, fault: Exception, channels: int) -> list[str]:
+        """Finds the unread rows that may explain a broken foreign key, such as parents below a watermark."""
+        is_refusal = isinstance(fault, WriteError) and not isinstance(fault, TakeoverError)
+        if self._increment and self._checks and self._is_completing and is_refusal:
+            with suppress(FastdataxError):  # the first fault is the one to report
+                return self._runner.wait_for(partial(self._increment.lapse, self._search(channels)))
+        return []
+
+    def _search(self, channels: int) -> RowSearch:
+        from fastdatax.migrate.incremental.missing import RowSearch
+
+        return RowSearch(self._runner, channels, self._request.fire_triggers)
 
     def _wheres(self, loads: Sequence[Load]) -> list[str]:
         return [self._increment.where(load.source) if self._increment else "" for load in loads]

@@ -5,7 +5,7 @@ becomes the watermark after a run that began once all such transactions had ende
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, structs
 
@@ -121,12 +121,7 @@ class Increment:
         Gives a sentence for each table that another run must read whole. No `search`, no check.
         """
         marks = list(self._marks.values())
-        covered = {mark.place: each for mark in marks if (each := self._covered(mark))}
-        coverage = Coverage(self._source, self._target, list(covered.values()))
-        if search:
-            coverage.check_samples()
-            if doubtful := coverage.doubtful():
-                search.run(self._source, self._target, doubtful)
+        covered, coverage = self._checked(search)
         coverage.take_samples()
         identities = recognizer_for(self._target).identities([mark.place for mark in marks])
         records = []
@@ -143,7 +138,28 @@ class Increment:
                 record = structs.replace(record, position=Position(), surplus=Tally())
             records.append(record)
         self._store.save(records)
-        return [f"{each.table.label}: {each.lack}" for each in covered.values() if each.lack]
+        return _lacks(covered.values())
+
+    def lapse(self, search: RowSearch) -> list[str]:
+        """Like `finish`, for a run that could not complete its tables. It only takes watermarks away."""
+        covered, _ = self._checked(search)
+        self._store.save(
+            [
+                structs.replace(mark.record, position=Position(), after_run=None, surplus=Tally())
+                for mark in self._marks.values()
+                if mark.place in covered and covered[mark.place].lack
+            ]
+        )
+        return _lacks(covered.values())
+
+    def _checked(self, search: RowSearch | None) -> tuple[dict[Place, Covered], Coverage]:
+        covered = {mark.place: each for mark in self._marks.values() if (each := self._covered(mark))}
+        coverage = Coverage(self._source, self._target, list(covered.values()))
+        if search:
+            coverage.check_samples()
+            if doubtful := coverage.doubtful():
+                search.run(self._source, self._target, doubtful)
+        return covered, coverage
 
     def _covered(self, mark: _Mark) -> Covered | None:
         """Says which rows to check: those that this run or the next does not read. None if there are none."""
@@ -249,6 +265,10 @@ class Increment:
             return Position(mark.column.before(fresh.value, _UNSEEN_SECONDS))
         old = position.candidate
         return _moved(position, old, bool(old and time.time() - old.seen > _UNSEEN_SECONDS), fresh, False)
+
+
+def _lacks(tables: Iterable[Covered]) -> list[str]:
+    return [f"{each.table.label}: {each.lack}" for each in tables if each.lack]
 
 
 def _moved(
