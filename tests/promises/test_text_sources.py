@@ -336,3 +336,20 @@ def test_names_that_differ_in_case_keep_their_values(tmp_path):
     parquet.write_table(pa.table({"a": [1], "A": [2]}), tmp_path / "part-0.parquet")
     parquet.write_table(pa.table({"A": [2], "a": [1]}), tmp_path / "part-1.parquet")
     assert read(tmp_path).to_pydict() == {"a": [1, 1], "A_2": [2, 2]}
+
+
+@pytest.mark.parametrize("engine", ["postgresql", release("mysql-9")])
+def test_a_string_does_not_change_its_class_in_a_json_column(cli, tmp_path, new_database, engine):
+    target = new_database(engine)
+    target.execute("CREATE TABLE t (v json)")
+
+    def copy(*values):
+        lines = "".join(json.dumps({"v": value}) + "\n" for value in values)
+        return cli.copy(put(tmp_path, t_jsonl=lines) / "t.jsonl", target, "--if-exists", "append")
+
+    copy("[1]", "123").failed("the key 'v' goes into a JSON column")
+    copy([1], "[1]").failed("the key 'v' goes into a JSON column")
+    copy(7, [1], None).succeeded()
+    copy("[2]", None).succeeded()
+    texts = [text for (text,) in target.rows("SELECT CAST(v AS char(9)) FROM t WHERE v IS NOT NULL")]
+    assert sorted(text.strip() for text in texts) == ["7", "[1]", "[2]"]

@@ -21,6 +21,7 @@ from fastdatax.migrate.tables import Table, TableColumn
 MOMENTS = (Kind.DATE, Kind.DATETIME, Kind.INSTANT)
 _FRACTIONS = (Kind.FLOAT32, Kind.FLOAT64, Kind.DECIMAL, Kind.NUMBER)
 _TEXT = Column("", Kind.TEXT)
+_DOCUMENT = Column("", Kind.TEXT, native_type="json")
 
 
 class Destination(Struct, frozen=True):
@@ -39,6 +40,9 @@ class Destination(Struct, frozen=True):
 
     def column(self, name: str) -> Column | None:
         return None if self.columns is None else self.columns.get(folded(name), _TEXT)
+
+    def parses_json(self, name: str) -> bool:
+        return self.column(name) is _DOCUMENT
 
 
 def in_database(
@@ -119,5 +123,7 @@ def _read_as(column: Column) -> Column:
     """A fraction keeps every digit, since it is for the writer to round it or reject it."""
     if column.kind in _FRACTIONS:
         return Column("", Kind.NUMBER)
+    if column.native_type in ("json", "jsonb"):
+        return _DOCUMENT
     is_parsed = column.kind in (Kind.BOOL, Kind.BYTES, *MOMENTS, *INTEGER_RANGES) and not column.is_bits
     return Column("", column.kind) if is_parsed else _TEXT

@@ -1,7 +1,7 @@
-"""Stops a copy at rows of a CSV that are well formed, and yet may not be what they seem."""
+"""Stops a copy at rows of CSV or JSON that are well formed, and yet may not be what they seem."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -53,6 +53,28 @@ class Doubts(Struct, frozen=True):
                 _joined_mask(rows.fields),
                 "a quoted value spans lines that look like rows, so two stray quotes may have joined them",
                 "Add --no-quotes if quotes are ordinary text in this file, or --quotes if it is one value.",
+            )
+
+
+class JsonDoubts:
+    """Stops at strings for a JSON column, unless they all hold objects or arrays, as exporters write them."""
+
+    def __init__(self, concerns: Callable[[str], bool]) -> None:
+        self.concerns = concerns  # whether a key goes into a JSON column
+        self._with_strings: set[str] = set()
+        self._with_others: set[str] = set()
+
+    def check(self, key: str, spelt: Any, label: str) -> None:
+        """Takes a key's values with their quotes."""
+        if matches(spelt, '^"').true_count:
+            self._with_strings.add(key)
+        if matches(spelt, r'^"(?: |\\[nrt])*[{[]').false_count:
+            self._with_others.add(key)
+        if key in self._with_strings and key in self._with_others:
+            raise ReadError(
+                f"{label}: the key {key!r} goes into a JSON column, which cannot tell whether its strings "
+                'are strings or documents, as "123" may be the number 123',
+                "Load it into a text column and convert it there, or copy from a folder that `copy` wrote.",
             )
 
 

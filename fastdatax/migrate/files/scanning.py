@@ -20,7 +20,7 @@ from fastdatax.connectors.files.text.reader_format import TextFormat
 from fastdatax.connectors.kernels import call
 from fastdatax.errors import ReadError
 from fastdatax.migrate.files.description import Description, Spelling
-from fastdatax.migrate.files.doubts import Doubts
+from fastdatax.migrate.files.doubts import Doubts, JsonDoubts
 from fastdatax.migrate.files.inference import Profile, twins_among
 from fastdatax.migrate.files.reader_job import TypedFormat
 from fastdatax.native.json_scanner import JsonScanner, Verdict
@@ -179,7 +179,9 @@ class Scan:
             settle(position)
         return found
 
-    def profile_json(self, keys: Sequence[str], start: Callable[[str], Profile]) -> Profiles:
+    def profile_json(
+        self, keys: Sequence[str], start: Callable[[str], Profile], doubts: JsonDoubts
+    ) -> Profiles:
         """Profiles these top-level keys, and all others that it meets."""
         reading, store = self._reading, self._store
 
@@ -193,9 +195,9 @@ class Scan:
 
         def scan(file: File, piece: tuple[int, int] | None) -> Profiles:
             profiles = {key: start(key) for key in keys}
-            is_reported = not self._bad_rows
+            is_reported, label = not self._bad_rows, store.label(file.path)
             for text in texts_of(file, piece):
-                if not self._add_lines(profiles, text, store.label(file.path), start) and not is_reported:
+                if not self._add_lines(profiles, text, label, start, doubts) and not is_reported:
                     is_reported = True
                     self._report_json(list(profiles), file, piece)
             return profiles
@@ -203,13 +205,14 @@ class Scan:
         return self._scan_all(scan, {key: start(key) for key in keys})
 
     def _add_lines(
-        self, profiles: Profiles, text: bytes, label: str, start: Callable[[str], Profile]
+        self, profiles: Profiles, text: bytes, label: str, start: Callable[[str], Profile], doubts: JsonDoubts
     ) -> bool:
         """Returns whether every line is sound."""
         offset, is_sound = 0, True
         while offset < len(text):
             keys = dict.fromkeys(profiles)
-            scanner = JsonScanner([(key.encode(),) for key in keys], True)
+            documents = [position for position, key in enumerate(keys) if doubts.concerns(key)]
+            scanner = JsonScanner([(key.encode(),) for key in keys], True, documents)
             most_lines = max(_BATCH_BYTES // (_BYTES_PER_JSON_VALUE * (len(keys) + 1)), 1)
             end, _, lines, columns, faults = scanner.scan(text, offset, most_lines)
             add_keys(keys, b"\n".join(line for _, why, line, _, _ in faults if why is Verdict.NEW_KEY), label)
@@ -217,8 +220,12 @@ class Scan:
                 profiles.update({key: start(key) for key in keys if key not in profiles})
                 continue
             for position, (key, buffers) in enumerate(zip(keys, columns, strict=True)):
-                if lines and profiles[key].shape is not Kind.TEXT:
-                    texts = pa.Array.from_buffers(pa.string(), len(lines), list(map(pa.py_buffer, buffers)))
+                if not lines or (profiles[key].shape is Kind.TEXT and position not in documents):
+                    continue
+                texts = pa.Array.from_buffers(pa.string(), len(lines), list(map(pa.py_buffer, buffers)))
+                if position in documents:
+                    doubts.check(key, texts, label)
+                else:
                     profile = profiles[key].after(texts, self._patterns)
                     profiles[key] = profile.without_literals() if position in scanner.quoted else profile
             offset, is_sound = end, is_sound and not faults

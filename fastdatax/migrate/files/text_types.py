@@ -12,7 +12,7 @@ from fastdatax.connectors.files.stores.store import Store
 from fastdatax.connectors.kernels import call
 from fastdatax.migrate.files.description import Description, Field, Spelling
 from fastdatax.migrate.files.destination import MOMENTS, Destination
-from fastdatax.migrate.files.doubts import Doubts
+from fastdatax.migrate.files.doubts import Doubts, JsonDoubts
 from fastdatax.migrate.files.finding import Group
 from fastdatax.migrate.files.inference import POINTED, TEXT, Profile, twins_among
 from fastdatax.migrate.files.names import usable_names
@@ -95,7 +95,8 @@ class TypeChooser:
 
     def _json_fields(self, scan: Scan, fields: Sequence[Field]) -> list[Field]:
         guesses = not self._destination.text_format
-        profiles = scan.profile_json([field.name for field in fields], lambda key: self._start(key, guesses))
+        keys, doubts = [field.name for field in fields], JsonDoubts(self._destination.parses_json)
+        profiles = scan.profile_json(keys, lambda key: self._start(key, guesses), doubts)
         return [
             self._field(Field(name=key, type="text", key=key), name, profile, guesses)
             for (key, profile), name in zip(profiles.items(), usable_names(list(profiles)), strict=True)
