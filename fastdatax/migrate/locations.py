@@ -24,6 +24,7 @@ _DIALECTS = {
 }
 _FILE_SCHEMES = ("file", "hdfs", "s3", "oss", "ftp", "sftp")
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_SQLITE_FORMS = "Write sqlite:///near.db or sqlite:////far/away.db."
 _FORMS = (
     "Write mysql://user@host/database, postgresql://user@host/database, sqlite:///file.db, a path, "
     f"or a URL of {', '.join(_FILE_SCHEMES)}."
@@ -97,6 +98,8 @@ def _dialect(text: str, role: Role) -> str:
 def _sqlite_url_login(scheme: re.Match[str], role: Role) -> Login:
     path, _, options = re.sub("^///?", "", scheme["rest"]).partition("?")
     _options(options, "sqlite", role)
+    if re.match("//[^/]*:.*@", scheme["rest"], re.DOTALL):
+        raise ConfigError(f"The {role} has a login, and SQLite takes none", _SQLITE_FORMS)
     if scheme["jdbc"]:
         return Login(scheme[0])
     return _sqlite_login(unquote(path, errors="surrogateescape"), options, role)
@@ -104,9 +107,7 @@ def _sqlite_url_login(scheme: re.Match[str], role: Role) -> Login:
 
 def _sqlite_login(path: str, options: str, role: Role) -> Login:
     if path in ("", ":memory:"):
-        raise ConfigError(
-            f"The {role} names no SQLite file", "Write sqlite:///near.db or sqlite:////far/away.db."
-        )
+        raise ConfigError(f"The {role} names no SQLite file", _SQLITE_FORMS)
     path = os.path.abspath(os.path.expanduser(path))
     spelt = f"file:{quote(os.fsencode(path))}" if "?" in path else path
     return Login(f"jdbc:sqlite:{spelt}" + (f"?{options}" if options else ""))

@@ -35,6 +35,7 @@ NO_PATHS = [
     f"s3://bucket/out?secret={SECRET}",
     "s3:/bucket/out",
     "sqlite3:shop.db",
+    f"sqlite://app:{SECRET}@/shop.db",
     "shop.db?mode=ro",
     "$DATABASE_URL",
     "-",
