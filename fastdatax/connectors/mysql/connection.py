@@ -12,7 +12,7 @@ from pymysql.constants import CLIENT, CR, ER
 from fastdatax.connectors.mysql.messages import describe as describe
 from fastdatax.connectors.mysql.messages import error_code as error_code
 from fastdatax.connectors.mysql.server_version import supported_versions, unsupported_version
-from fastdatax.connectors.mysql.session_limits import lift_limits, no_dirty_reads
+from fastdatax.connectors.mysql.session_limits import lift_limits, no_dirty_reads, no_hidden_keys
 from fastdatax.connectors.mysql.url import Address, MysqlUrl, TlsMode
 from fastdatax.errors import ConfigError, ConnectError, FastdataxError
 
@@ -123,7 +123,8 @@ def connect(
             f"Use {supported_versions()}, or later.",
         )
     is_mariadb = connection.is_mariadb
-    lift_limits(connection.run, is_mariadb, variables if plain else no_dirty_reads(is_mariadb))
+    more = variables if plain else {**no_dirty_reads(is_mariadb), **no_hidden_keys(connection.server_version)}
+    lift_limits(connection.run, is_mariadb, more)
     statements = [f"SET {url.session_variables}"] if url.session_variables else []
     statements += [statement for statement in session if statement.strip()]
     for statement in statements:

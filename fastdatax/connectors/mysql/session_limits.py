@@ -5,6 +5,8 @@ from contextlib import suppress
 
 import pymysql
 
+from fastdatax.connectors.mysql.server_version import version_numbers
+
 Variables = Mapping[str, int | str]  # each value as SQL
 
 _LONGEST_SECONDS = 2_147_483  # the most that Windows allows
@@ -50,6 +52,12 @@ def no_dirty_reads(is_mariadb: bool) -> Variables:
     """Raises the isolation level if it would show rows that are not committed."""
     name = "tx_isolation" if is_mariadb else "transaction_isolation"
     return {name: f"IF(@@{name} = 'READ-UNCOMMITTED', 'READ-COMMITTED', @@{name})"}
+
+
+def no_hidden_keys(version: str) -> Variables:
+    """Shows the primary key that MySQL gives a table without one, which the catalogue may leave out."""
+    can_hide = "mariadb" not in version.lower() and version_numbers(version) >= (8, 0, 30)
+    return {"show_gipk_in_create_table_and_information_schema": 1} if can_hide else {}
 
 
 def set_statement(variables: Variables) -> str:
