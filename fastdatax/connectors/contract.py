@@ -84,8 +84,8 @@ class Source(Struct, frozen=True):
     # For each column, the collation by which it is unique, or "" if that goes by its bytes.
     collations: tuple[str, ...] = ()
     tables: frozenset[tuple[str, ...]] = frozenset()  # each from its host or file down to its name
-    # Those of them whose read would see the job's earlier writes.
-    unshielded: frozenset[tuple[str, ...]] = frozenset()
+    # Those of them whose read would see the job's earlier writes, each with the number of its slice.
+    unshielded: frozenset[tuple[tuple[str, ...], int]] = frozenset()
     spare_bytes: int | None = None  # the most that a writer's channel may gather, beside this reader's client
     varies: bool = False  # each reading may give other values, as with now()
     # Some of `tables`, each with a text that changes when another table takes its name.

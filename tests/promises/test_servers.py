@@ -251,4 +251,6 @@ def test_a_job_that_would_read_its_own_rows_is_refused(cli, mysql, plugin, engin
     for table in "ab":
         mysql.execute(f"CREATE TABLE {table} (n int) ENGINE = {engine}; INSERT INTO {table} VALUES (1)")
     cli.run(job(named(plugin, mysql.reader(["a", "b"])), mysql.writer("b"))).failed("both source and target")
+    crossed = job(named(plugin, mysql.reader(["a", "b"])), mysql.writer(["b", "a"]))
+    cli.run(crossed).failed("both source and target")
     assert mysql.rows("SELECT n FROM b") == [(1,)]

@@ -197,10 +197,13 @@ class SqlReaderJob(ReaderJob, Generic[D]):
     def destroy(self) -> None:
         self.connections.close()
 
-    def _unshielded_tables(self) -> frozenset[tuple[str, ...]]:
+    def _unshielded_tables(self) -> frozenset[tuple[tuple[str, ...], int]]:
         """Of several sources, those that no snapshot can keep as they are until their turn."""
-        tables = [query.facts for query in self.queries if query.facts and len(self.queries) > 1]
-        return frozenset(each.identity for each in tables if not (self._splitter.pins and each.transactional))
+        return frozenset(
+            (facts.identity, number)
+            for number, facts in enumerate(query.facts for query in self.queries)
+            if facts and len(self.queries) > 1 and not (self._splitter.pins and facts.transactional)
+        )
 
     def _check_connection(self, connection: ReaderConnection) -> Iterator[Query]:
         login = self._first_usable(connection.urls)

@@ -208,10 +208,13 @@ class SqlWriterJob(WriterJob, Generic[D]):
         for login, table in self._tables:
             self._reshaping(login).add(self._pre_sql.for_table(table))
         intake = self._check_targets(before_pre_sql=True)
-        for (login, table), piece in zip(self._tables, self._slices, strict=True):
+        unshielded = dict(source.unshielded)
+        for number, ((login, table), piece) in enumerate(zip(self._tables, self._slices, strict=True)):
             facts = piece.work.target.facts if piece.work else None
             self._guard.check(self._pre_sql.for_table(table), login, table, facts, source.tables)
-            if facts and facts.identity in source.unshielded and len(self._tables) == 1:
+            read_by = unshielded.get(facts.identity) if facts else None
+            # A task's one query does not see the rows that the same task adds.
+            if read_by is not None and (len(self._tables) == 1 or read_by != number):
                 raise ConfigError(
                     f"Table {table} is both source and target, and no snapshot can hide the job's own rows",
                     "Read it in a job of its own, before the other tables.",
