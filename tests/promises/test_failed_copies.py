@@ -135,3 +135,13 @@ def test_a_copy_that_cannot_create_every_table_creates_none(cli, new_database):
     source.execute(f"CREATE TABLE a (id int); CREATE TABLE wide ({columns}); CREATE TABLE z (id int)")
     cli.copy(source, target).failed("Cannot create table wide")
     assert set(tables(target)) <= {"fastdatax_progress"}
+
+
+@pytest.mark.parametrize("engine", ["mysql", "postgresql"])
+def test_a_writers_refusal_leaves_no_table_of_ours(cli, new_database, engine):
+    source, target = new_database("sqlite"), new_database(engine)
+    source.execute("CREATE TABLE t (at int); CREATE TABLE u (id int); INSERT INTO t VALUES (1)")
+    target.execute("CREATE TABLE t (at date)")
+    before = tables(target)
+    assert "--resume" not in cli.copy(source, target).failed().stderr
+    assert tables(target) == before

@@ -102,6 +102,9 @@ class _Copy:
             self._carry_out(loading, config, channels, watcher)
             lacks = self._move_watermarks(channels)
         except Exception as fault:
+            if self._progress and self._is_refusal(fault):
+                runner.clean_up(self._progress.discard)
+                raise
             if not (lacks := self._lacks_behind(fault, channels)):
                 add_way_on(error := as_job_error(fault), request, self._result.outcome)
                 raise error from None
@@ -177,7 +180,7 @@ class _Copy:
     ) -> None:
         runner, result = self._runner, self._result
         journal = self._progress.journal if self._progress else None
-        with runner.changing(loading, may_resume=True):
+        with runner.changing(loading, may_resume=True, is_refusal=self._is_refusal):
             runner.wait_for(partial(self._begin, loading), loading.cancel)
             needs_check = self._request.verify or any(load.computed for load in loading.loads)
             check = self._new_check(loading, channels) if needs_check else None
@@ -197,6 +200,9 @@ class _Copy:
             result.verdict = check.compare(result.outcome)
         elif check:
             cast("ComputedCheck", check).confirm(result.outcome)
+
+    def _is_refusal(self, fault: Exception) -> bool:
+        return bool(self._progress and self._progress.is_refusal(fault, self._result.outcome))
 
     def _begin(self, loading: Loading) -> None:
         if self._increment:
