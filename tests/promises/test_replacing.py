@@ -43,6 +43,8 @@ OWN_PARTS_IN = {
         "the rules of domain": "(id int, a information_schema.cardinal_number)",
         "table keeps": "(id int, a int); CREATE TABLE keeps (rows {0}[])",
         "sequence spare": "(id int, a int); CREATE SEQUENCE spare OWNED BY {0}.a",
+        "the collation of column a": '(id int, a text COLLATE "C")',
+        "NULLS NOT DISTINCT": "(id int, a int, UNIQUE NULLS NOT DISTINCT (a))",
         "statistics": "(id int, a int); CREATE STATISTICS s ON id, a FROM {0}",
     },
     "sqlite": {"STRICT": "(id int, a int) STRICT", "a collation": "(id int, a text COLLATE NOCASE)"},
@@ -237,3 +239,12 @@ def test_rows_that_a_replacement_orphans_in_sqlite_are_listed(cli, new_database)
     assert [each for each in listed if "parent" in each] == [
         "a parent in table t for some rows of table lost"
     ]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("own", ["b < a", "a < b OR a IS NULL"])
+def test_a_check_that_only_resembles_the_sources_is_not_lost(cli, new_database, engine, own):
+    source, target = new_database(engine), new_database(engine)
+    source.execute("CREATE TABLE t (a int, b int, CHECK (a < b))")
+    target.execute(f"CREATE TABLE t (a int, b int, CHECK ({own}))")
+    cli.copy(source, target, *REPLACE).failed("would break", "check")

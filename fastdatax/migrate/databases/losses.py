@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
 
 from fastdatax.connectors.columns import Kind
-from fastdatax.connectors.sql.text import outer_words, words
+from fastdatax.connectors.sql.text import outer_words, tokens_of, unquote
 from fastdatax.migrate.databases.definitions import Scanner
 from fastdatax.migrate.databases.names import NameRules, paired_columns
 from fastdatax.migrate.tables import Default, ForeignKey, Index, Table, TableColumn
@@ -37,8 +37,8 @@ def lost_parts(old: Table, new: Table, source: Table, rules: NameRules) -> Itera
         else:
             yield f"column {column.name}"
     yield from _indexes(old, new, names, fold)
-    checks = {_outline(sql, names) for _, sql in _checks(new)}
-    yield from (phrase for phrase, sql in _checks(old) if _outline(sql, names) not in checks)
+    checks = {_check_outline(sql, names) for _, sql in _checks(new)}
+    yield from (phrase for phrase, sql in _checks(old) if _check_outline(sql, names) not in checks)
     for key in old.foreign_keys:
         if not any(_is_same_key(key, each, fold) for each in new.foreign_keys):
             yield f"foreign key {key.name}"
@@ -124,11 +124,19 @@ def _is_within(old: str, new: str) -> bool:
 
 
 def _outline(sql: str, columns: Collection[str]) -> frozenset[str]:
-    """The columns, constants and operators of an expression."""
-    parts = set[str]()
-    for word in (_FLAGS.get(each, each) for each in words(re.sub(r"[\[\]]", " ", sql))):
+    return frozenset(_parts(sql, columns))
+
+
+def _check_outline(sql: str, columns: Collection[str]) -> tuple[str, ...]:
+    """Also tells `a < b` from `b < a`, and from a condition that says more about the same columns."""
+    return tuple(dict.fromkeys(_parts(sql, {*columns, "and", "or", "null"})))
+
+
+def _parts(sql: str, names: Collection[str]) -> Iterator[str]:
+    """Lists the constants and operators of an expression, and those of its words that are among `names`."""
+    for token in tokens_of(re.sub(r"[\[\]]", " ", sql)):
+        word = _FLAGS.get(spelt := unquote(token).lower(), spelt)
         if word.startswith("'"):
-            parts.update(re.findall(r"\w+", word))
-        elif word in columns or word in _OPERATORS or word[:1].isdigit():
-            parts.add(word)
-    return frozenset(parts)
+            yield from re.findall(r"\w+", word)
+        elif word in names or word in _OPERATORS or word[:1].isdigit():
+            yield word

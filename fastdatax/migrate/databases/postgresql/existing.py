@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from fastdatax.connectors.sql.text import words
+from fastdatax.connectors.sql.text import outer_words, words
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Phase, Step
 from fastdatax.migrate.databases.database import Database
@@ -130,6 +130,12 @@ class PostgresqlExistingTables(ExistingTables):
         yield from super().losses(old, new, source)
         if words(old.options) - words(new.options):
             yield "the storage parameters"
+        if _with_equal_nulls(old) > _with_equal_nulls(new):
+            yield "NULLS NOT DISTINCT of a unique index"
+        collated = {each.name for each in new.columns if "collate" in outer_words(each.definition)}
+        for each in old.columns:
+            if "collate" in outer_words(each.definition) and each.name not in collated:
+                yield f"the collation of column {each.name}"
 
     def concealing(self, staged: Sequence[Place]) -> list[str]:
         return [access.concealing(self.database, staged)]
@@ -175,3 +181,8 @@ class PostgresqlExistingTables(ExistingTables):
     def drop(self, place: Place) -> str:
         """Only tables of ours are dropped, on which nothing depends but others that are dropped too."""
         return f"{super().drop(place)} CASCADE"
+
+
+def _with_equal_nulls(table: Table) -> int:
+    """Counts the unique indexes that take two NULLs for one value."""
+    return sum("NULLS NOT DISTINCT" in f"{each.definition} {each.constraint}" for each in table.indexes)
