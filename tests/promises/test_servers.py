@@ -202,6 +202,7 @@ def test_a_standby_is_a_source_except_for_its_unlogged_tables(cli, new_database)
                 assert target.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
             cli.run(job(replica.reader("b"), discard())).failed("unlogged", "primary")
             cli.copy(replica, target, "--table", "a", "--verify", "--channels", 2).succeeded()
+            cli.copy(target, replica, "--if-exists", "replace").failed("is read-only")
     assert target.rows("SELECT count(*) FROM a") == [(60000,)]
 
 

@@ -129,10 +129,9 @@ class SqlWriterJob(WriterJob, Generic[D]):
         if reason := table_order_reason(target):
             return reason
         if self.mode is not WriteMode.INSERT and (key := repeatable_key(target, self._source)):
-            return (
-                f"writeMode is {self.mode.value}, and the source may repeat "
-                f"the key ({', '.join(sorted(key))}) of table {target.table}"
-            )
+            which = "a unique key" if "" in key else f"the key ({', '.join(sorted(key))})"
+            mode = self.mode.value
+            return f"writeMode is {mode}, and the source may repeat {which} of table {target.table}"
         return ""
 
     def write_settings(self, columns: tuple[Column, ...]) -> WriteSettings:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.databases.existing import Work
 from fastdatax.migrate.databases.postgresql import catalog
@@ -43,7 +44,7 @@ SELECT format('ALTER SEQUENCE %s OWNER TO %s', s.oid::regclass, t.relowner::regr
 FROM pg_class s, pg_class t WHERE (s.oid, t.oid) IN (VALUES {pairs}) AND s.relowner <> t.relowner"""
 
 _MAY_CREATE = """
-SELECT DISTINCT CASE WHEN current_setting('transaction_read_only') = 'on' THEN 'a session that may write'
+SELECT DISTINCT CASE WHEN current_setting('transaction_read_only') = 'on' THEN NULL
   WHEN n.oid IS NULL THEN 'CREATE on database ' || current_database()
   ELSE 'CREATE and USAGE on schema ' || wanted END
 FROM unnest(ARRAY[{schemas}]::text[]) wanted LEFT JOIN pg_namespace n ON nspname = wanted
@@ -96,7 +97,12 @@ def matching_owners(database: Database, pairs: Sequence[tuple[Place, Place]]) ->
 def missing_privileges(database: Database, work: Work) -> Iterator[str]:
     if schemas := sorted({database.identity(place)[0] for place in work.created}):
         listed = ", ".join(map(database.literal, schemas))
-        yield from (phrase for (phrase,) in database.query(_MAY_CREATE.format(schemas=listed)))
+        for (phrase,) in database.query(_MAY_CREATE.format(schemas=listed)):
+            if phrase is None:
+                raise ConfigError(
+                    f"{database.label} is read-only, as a standby is", "Use a target that takes writes."
+                )
+            yield phrase
     sequences = [each.numbering.place for table in work.numbered for each in table.columns if each.numbering]
     for query, places in (
         (_MAY_REPLACE, work.replaced),
