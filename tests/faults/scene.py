@@ -82,6 +82,7 @@ class MysqlScene(Scene):
     is_blocked = "state LIKE 'Waiting for table%'"
     lock_target = ("LOCK TABLES target READ",)
     unlock = "UNLOCK TABLES"
+    analyze = "ANALYZE TABLE source"
 
     def kill(self, session):
         self.database.execute(f"KILL {session}")
@@ -101,6 +102,7 @@ class PostgresqlScene(Scene):
         "SELECT pg_advisory_lock(1)",
     )
     unlock = "SELECT pg_advisory_unlock(1)"
+    analyze = "ANALYZE source"
 
     def kill(self, session):
         self.database.execute(f"SELECT pg_terminate_backend({session})")

@@ -57,6 +57,7 @@ def test_a_rejected_row_counts_as_passed_on(scene, cli):
 
 def test_a_shared_snapshot_is_never_traded_for_a_new_one(scene, cli):
     scene.fill(SPLIT_ROWS, padding=200)
+    scene.database.execute(scene.analyze)  # a table that looks small is not split
     run = run_through(scene, cli, Step(marker(1), from_server=True), channel=2, consistency="lock")
     run.failed("snapshot ended")
     scene.assert_counts_agree(run)

@@ -103,6 +103,8 @@ def throwaway_server(*options, tls=True, program=None):
         folder = Path(name)
         common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", "--skip-name-resolve"]
         common += ["--user=root"] if os.geteuid() == 0 else []
+        # MySQL fixes this one as it creates its data directory.
+        common += (each for each in options if each.startswith("--lower-case-table-names"))
         own = _initialise(program, common)
         server = Server("127.0.0.1", free_port())
         if tls:
