@@ -295,6 +295,30 @@ def test_stray_quotes_are_found_beside_nulls_and_words(tmp_path):
         read(put(tmp_path, t_csv='code,item,size\n,"nail,\nb,pipe 5",\n') / "t.csv")
 
 
+@pytest.mark.parametrize(
+    "text", ['id,item\n1,"a, b"\n2,"nail\n3,pipe 5"\n', 'item, id\n"nail, 1\npipe 5", 2\nnut, 3\n']
+)
+def test_stray_quotes_are_found_beside_true_ones_and_spaces(tmp_path, text):
+    with pytest.raises(fastdatax.ReadError, match="two stray quotes"):
+        read(put(tmp_path, t_csv=text) / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("1", "Ann Lee\n12 Main St, Springfield")],
+        [("1", "Ann Lee\n12 Main St,Springfield")],
+        [("1", "Ann Lee\n12, rue Haute")],
+        [("Ann", "12 Main St\nSpringfield, IL 62701")],
+        [("Ann", "Hello\nthanks,Ann"), ("Bob", "good, cheap")],
+        [("1", "Hello\nyes,gladly"), ("2", "Steps\n1\n2")],
+    ],
+)
+def test_addresses_and_comments_are_read_as_copy_wrote_them(tmp_path, rows):
+    fastdatax.write(pa.table(list(zip(*rows, strict=True)), ["who", "note"]), str(tmp_path / "t.csv"), "t")
+    assert read(tmp_path / "t.csv")["note"].to_pylist() == [note for _, note in rows]
+
+
 def test_a_note_of_two_lines_is_no_stray_quote(tmp_path):
     source = put(tmp_path, t_csv='id,note\n1,"Dear Ann\nyes, gladly"\n') / "t.csv"
     assert read(source)["note"].to_pylist() == ["Dear Ann\nyes, gladly"]

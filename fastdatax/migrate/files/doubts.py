@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
+import pyarrow as pa
 from msgspec import Struct
 
 from fastdatax.connectors.conversion.rows import matches, rows_where
@@ -13,14 +14,14 @@ from fastdatax.connectors.kernels import call
 from fastdatax.errors import ReadError
 from fastdatax.migrate.files.reader_decoder import blank_mask
 
-_STARTS_LIKE_A_NUMBER = r" *[-+]?[0-9]"
+_NUMBER_OR_DATE = re.compile(r" *[-+]?[0-9][-+0-9 ./:TZ]*")
 
 
 class Doubts(Struct, frozen=True):
     """What no flag has settled about one table's files. By default, nothing."""
 
     blank_rows: bool = False  # whether rows with no value stop the copy
-    quotes: bool = False  # whether quoted values that look like rows do
+    delimiter: str = ""  # the files' own, if quoted values that look like rows stop it
     header: Sequence[str] = ()  # names that no row may repeat
     takes_any_text: bool = False  # nothing in the target would reject a repeated header
 
@@ -48,9 +49,9 @@ class Doubts(Struct, frozen=True):
                 "this row repeats the header, as in files that were joined",
                 "Remove it, or name those files with a pattern. If it is data, add --header.",
             )
-        if self.quotes and has_lookalikes:
+        if self.delimiter and has_lookalikes:
             refuse(
-                _joined_mask(rows.fields),
+                _joined_mask(rows.fields, self.delimiter),
                 "a quoted value spans lines that look like rows, so two stray quotes may have joined them",
                 "Add --no-quotes if quotes are ordinary text in this file, or --quotes if it is one value.",
             )
@@ -92,13 +93,30 @@ def _header_mask(columns: Sequence[Any], names: Sequence[str]) -> Any:
     return mask
 
 
-def _joined_mask(columns: Sequence[Any]) -> Any:
-    """Marks the rows of several lines, unless only their first line starts with a number, as rows do."""
+def _joined_mask(columns: Sequence[Any], delimiter: str) -> Any:
+    """Marks the rows that are likelier to be several rows and two stray quotes, or gives None."""
 
-    def anywhere(pattern: str, among: Sequence[Any] = columns) -> Any:
-        found = (call("coalesce", matches(texts, pattern), False) for texts in among)
+    def anywhere(pattern: str) -> Any:
+        found = (call("coalesce", matches(texts, pattern), False) for texts in columns)
         return reduce(partial(call, "or"), found)
 
-    starts_with_number = anywhere(f"^{_STARTS_LIKE_A_NUMBER}", columns[:1])
-    is_unclear = call("and_not", anywhere(r"[\r\n]"), starts_with_number)
-    return call("or", is_unclear, anywhere(rf"[\r\n]{_STARTS_LIKE_A_NUMBER}"))
+    mark = re.escape(delimiter)
+    suspects = anywhere(r"[\r\n]")
+    # Prose and addresses have a space after each comma, and rows have none, unless all of them do.
+    if matches(columns[-1], "^ ").false_count:
+        suspects = call("and", suspects, anywhere(f"{mark}(?:[^ ]|$)"))
+    worded, numbered = set(), set()
+    records = zip(*(call("filter", texts, suspects).to_pylist() for texts in columns), strict=True)
+    for row, record in zip(rows_where(suspects), records, strict=True):
+        text = delimiter.join(value or "" for value in record)
+        lines = [line.split(delimiter) for line in re.findall(r"[^\r\n]+", text)]
+        if len(lines) < 2 or any(len(line) != len(columns) for line in lines):
+            continue
+        first, *later = (_NUMBER_OR_DATE.fullmatch(line[0]) for line in lines)
+        if not first:
+            worded.add(row)
+        elif any(later):
+            numbered.add(row)
+    # Words look like any other words, so they count only if no other row shows that quotes enclose values.
+    joined = numbered if anywhere(rf"[\r\n]|{mark}").true_count > len(worded) else worded
+    return pa.array([row in joined for row in range(len(suspects))]) if joined else None

@@ -42,7 +42,7 @@ class TypeChooser:
                 scan = Scan(tried, self._store, self._group.files, self._patterns, bad_rows)
                 if tried.format == "json":
                     return self._json_fields(scan, own)
-                return self._csv_fields(scan, own, tried, self._doubts(own) if bad_rows else Doubts())
+                return self._csv_fields(scan, own, tried, self._doubts(own, tried) if bad_rows else Doubts())
 
             spelling, own = allowing_long_rows(spelling, scanned)
         partitions = [self._partition(field) for field in outline.fields if field.partition]
@@ -56,7 +56,7 @@ class TypeChooser:
         fields = (structs.replace(field, fits_float=at in short) for at, field in enumerate(table.fields))
         return structs.replace(table, fields=tuple(fields))
 
-    def _doubts(self, fields: Sequence[Field]) -> Doubts:
+    def _doubts(self, fields: Sequence[Field], spelling: Spelling) -> Doubts:
         options, destination = self._options, self._destination
         if self._group.saved or len(fields) == 1:  # where any line looks like a row
             return Doubts()
@@ -64,7 +64,7 @@ class TypeChooser:
         targets = filter(None, map(destination.column, usable_names(names)))
         return Doubts(
             blank_rows=not options.blank_rows,
-            quotes=options.quotes is None,
+            delimiter=spelling.delimiter if options.quotes is None else "",
             header=names if options.header is None else (),
             takes_any_text=not destination.text_format and all(each.kind is Kind.TEXT for each in targets),
         )
