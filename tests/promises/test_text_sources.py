@@ -371,9 +371,20 @@ def test_a_string_does_not_change_its_class_in_a_json_column(cli, tmp_path, new_
         lines = "".join(json.dumps({"v": value}) + "\n" for value in values)
         return cli.copy(put(tmp_path, t_jsonl=lines) / "t.jsonl", target, "--if-exists", "append")
 
-    copy("[1]", "123").failed("the key 'v' goes into a JSON column")
+    copy("true", "123").failed("the key 'v' goes into a JSON column")
     copy([1], "[1]").failed("the key 'v' goes into a JSON column")
     copy(7, [1], None).succeeded()
     copy("[2]", None).succeeded()
     texts = [text for (text,) in target.rows("SELECT CAST(v AS char(9)) FROM t WHERE v IS NOT NULL")]
     assert sorted(text.strip() for text in texts) == ["7", "[1]", "[2]"]
+
+
+@pytest.mark.parametrize("documents", [['{"a": 1}', "null", "123", "true"], ['"dark"', "7"]])
+def test_a_json_column_comes_back_from_the_file_that_copy_wrote(cli, tmp_path, new_database, documents):
+    source, target = new_database("postgresql"), new_database("postgresql")
+    for database in (source, target):
+        database.execute("CREATE TABLE t (v jsonb)")
+    source.execute("INSERT INTO t VALUES (NULL)" + "".join(f", ('{each}')" for each in documents))
+    cli.copy(source, tmp_path / "t.jsonl").succeeded()
+    cli.copy(tmp_path / "t.jsonl", target, "--verify").succeeded()
+    assert {text for (text,) in target.rows("SELECT v::text FROM t")} == {None, *documents}

@@ -58,25 +58,34 @@ class Doubts(Struct, frozen=True):
 
 
 class JsonDoubts:
-    """Stops at strings for a JSON column, unless they all hold objects or arrays, as exporters write them."""
+    """Stops at strings for a JSON column, unless they show that they hold documents, as `copy`'s do."""
 
     def __init__(self, concerns: Callable[[str], bool]) -> None:
         self.concerns = concerns  # whether a key goes into a JSON column
-        self._with_strings: set[str] = set()
+        self._with_strings: dict[str, str] = {}  # gives the label of a file that has one
+        self._with_documents: set[str] = set()  # of which a string holds an object, an array or a string
         self._with_others: set[str] = set()
 
-    def check(self, key: str, spelt: Any, label: str) -> None:
+    def add(self, key: str, spelt: Any, label: str) -> None:
         """Takes a key's values with their quotes."""
-        if matches(spelt, '^"').true_count:
-            self._with_strings.add(key)
-        if matches(spelt, r'^"(?: |\\[nrt])*[{[]').false_count:
+        is_string = matches(spelt, '^"')
+        if is_string.true_count:
+            self._with_strings.setdefault(key, label)
+        if is_string.false_count:
             self._with_others.add(key)
-        if key in self._with_strings and key in self._with_others:
-            raise ReadError(
-                f"{label}: the key {key!r} goes into a JSON column, which cannot tell whether its strings "
-                'are strings or documents, as "123" may be the number 123',
-                "Load it into a text column and convert it there, or copy from a folder that `copy` wrote.",
-            )
+        if matches(spelt, r'^"(?: |\\[nrt])*(?:[{[]|\\")').true_count:
+            self._with_documents.add(key)
+
+    def check(self) -> None:
+        """Judges the keys, once all their values were added."""
+        for key, label in self._with_strings.items():
+            if key in self._with_others or key not in self._with_documents:
+                raise ReadError(
+                    f"{label}: the key {key!r} goes into a JSON column, which cannot tell whether its "
+                    'strings are strings or documents, as "123" may be the number 123',
+                    "Load it into a text column and convert it there, or copy from a folder that `copy` "
+                    "wrote.",
+                )
 
 
 def _header_mask(columns: Sequence[Any], names: Sequence[str]) -> Any:

@@ -224,7 +224,7 @@ class Scan:
                     continue
                 texts = pa.Array.from_buffers(pa.string(), len(lines), list(map(pa.py_buffer, buffers)))
                 if position in documents:
-                    doubts.check(key, texts, label)
+                    doubts.add(key, texts, label)
                 else:
                     profile = profiles[key].after(texts, self._patterns)
                     profiles[key] = profile.without_literals() if position in scanner.quoted else profile

@@ -97,6 +97,7 @@ class TypeChooser:
         guesses = not self._destination.text_format
         keys, doubts = [field.name for field in fields], JsonDoubts(self._destination.parses_json)
         profiles = scan.profile_json(keys, lambda key: self._start(key, guesses), doubts)
+        doubts.check()
         return [
             self._field(Field(name=key, type="text", key=key), name, profile, guesses)
             for (key, profile), name in zip(profiles.items(), usable_names(list(profiles)), strict=True)
