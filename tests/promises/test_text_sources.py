@@ -388,3 +388,8 @@ def test_a_json_column_comes_back_from_the_file_that_copy_wrote(cli, tmp_path, n
     cli.copy(source, tmp_path / "t.jsonl").succeeded()
     cli.copy(tmp_path / "t.jsonl", target, "--verify").succeeded()
     assert {text for (text,) in target.rows("SELECT v::text FROM t")} == {None, *documents}
+
+
+def test_a_file_with_years_for_names_is_verified(cli, tmp_path):
+    parquet.write_table(pa.table({"region": ["north"], "2024": [5]}), tmp_path / "t.parquet")
+    cli.copy(tmp_path / "t.parquet", tmp_path / "t.csv", "--verify").succeeded()

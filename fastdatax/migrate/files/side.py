@@ -119,8 +119,10 @@ class FileSide(Side):
                 refuse_repeats(matching, store)
                 paired.append(min(matching, key=lambda group: group.schema != source.schema, default=None))
             self._check(store, finder, list(filter(None, paired)))
+            # A first row of values cannot pass for the source's names, so it raises no doubt here.
+            options = structs.replace(self._options, header=self._options.header is not False)
             return [
-                self._stored(store, group, outline(store, finder, group, self._options, []), source)
+                self._stored(store, group, outline(store, finder, group, options, []), source)
                 if group
                 else None
                 for source, group in zip(sources, paired, strict=True)
