@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 
+import duckdb
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -393,3 +395,13 @@ def test_a_json_column_comes_back_from_the_file_that_copy_wrote(cli, tmp_path, n
 def test_a_file_with_years_for_names_is_verified(cli, tmp_path):
     parquet.write_table(pa.table({"region": ["north"], "2024": [5]}), tmp_path / "t.parquet")
     cli.copy(tmp_path / "t.parquet", tmp_path / "t.csv", "--verify").succeeded()
+
+
+def test_a_pandas_index_that_counts_evenly_is_a_column(tmp_path):
+    path = tmp_path / "t.parquet"
+    frame = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=5)}, pd.RangeIndex(10, 60, 10, name="id"))
+    frame.to_parquet(path, row_group_size=3, use_deprecated_int96_timestamps=True)
+    assert read(path).sort_by("at").to_pydict() == frame.reset_index().to_dict("list")
+    assert sorted(read(path, columns=["id"])["id"].to_pylist()) == list(frame.index)
+    frame.rename_axis(None).to_parquet(path)
+    assert read(path).column_names == ["at"]

@@ -1,6 +1,8 @@
 """Reads a Parquet file's row groups in steps of bounded size."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -33,6 +35,11 @@ class ParquetPartReader:
         self._leaves = [range(start, stop) for start, stop in pairwise(ends)]
         self._is_from_java = (self._metadata.created_by or "").startswith("parquet-mr")
         self._int96_as_clock = int96_as_clock
+        self._index = range(0)
+        if found := _counted_index(self.schema, self.rows):  # it comes last, as a stored index does
+            name, self._index = found
+            self.schema = self.schema.append(pa.field(name, pa.int64()))
+            self._leaves.append(range(0))
 
     def habits(self, position: int) -> Habits:
         if not any(pa.types.is_temporal(self._leaf_types[leaf]) for leaf in self._leaves[position]):
@@ -57,6 +64,9 @@ class ParquetPartReader:
         twin = self._open(self._metadata) if twin_leaves else None
         twins = twin.iter_batches(1, [part], twin_leaves, use_threads=False) if twin else None
         rows = most = 0
+        has_index = self._index and positions[-1] == len(self.schema) - 1
+        index = self._index[sum(self.part_rows()[:part]) :] if has_index else None
+        leaves = leaves or [0]  # the index alone still needs a column to go in step with
         # One row comes first: reading reports a chunk's damaged description, but looking at it would abort.
         for batch in self._reader.iter_batches(1, [part], leaves, use_threads=False):
             if not rows:
@@ -64,7 +74,11 @@ class ParquetPartReader:
             else:
                 row_bytes = min(batch.get_total_buffer_size() / batch.num_rows, batch_bytes)
                 rows = step_rows(row_bytes, batch_bytes, min(most, rows * _GROWTH))
-            arrays = [*batch.columns, *(next(twins).columns if twins else ())]
+            arrays = batch.columns
+            if index is not None:
+                arrays = [*arrays[: len(positions) - 1], pa.array(index[: batch.num_rows], pa.int64())]
+                index = index[batch.num_rows :]
+            arrays += next(twins).columns if twins else ()
             yield pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
             for reader in filter(None, (self._reader, twin)):
                 reader.set_batch_size(rows)
@@ -126,6 +140,17 @@ class ParquetPartReader:
         if not isinstance(values, pa.DictionaryArray):  # nested, or JSON
             return WORST_STEP_BYTES // _WARY_ROWS // _GROWTH
         return int(call("max", call("binary_length", values.dictionary)).as_py() or 0)
+
+
+def _counted_index(schema: pa.Schema, rows: int) -> tuple[str, range] | None:
+    """Finds a named pandas index that counts evenly, which pandas keeps in the footer and in no column."""
+    with suppress(KeyError, TypeError, ValueError):
+        [index] = json.loads((schema.metadata or {})[b"pandas"])["index_columns"]
+        name, values = index["name"], range(index["start"], index["stop"], index["step"])
+        # With another count of rows, the note was inherited from another table, and pandas ignores it too.
+        if isinstance(name, str) and name not in schema.names and len(values) == rows:
+            return name, values
+    return None
 
 
 def _leaves(arrow_type: Any) -> list[pa.DataType]:
