@@ -405,3 +405,10 @@ def test_a_pandas_index_that_counts_evenly_is_a_column(tmp_path):
     assert sorted(read(path, columns=["id"])["id"].to_pylist()) == list(frame.index)
     frame.rename_axis(None).to_parquet(path)
     assert read(path).column_names == ["at"]
+
+
+def test_periods_and_intervals_do_not_arrive_as_their_encoding(cli, tmp_path):
+    pd.DataFrame({"v": pd.period_range("2024-01", periods=2, freq="M")}).to_parquet(tmp_path / "a.parquet")
+    duckdb.sql("SELECT INTERVAL 1 MONTH AS v").to_parquet(str(tmp_path / "b.parquet"))
+    cli.copy(tmp_path / "a.parquet", tmp_path / "a.csv").failed("is a pandas period")
+    cli.copy(tmp_path / "b.parquet", tmp_path / "b.csv").failed("is an INTERVAL")

@@ -15,7 +15,7 @@ from fastdatax.api.arrow.joining import joined
 from fastdatax.connectors.arrow_types import arrow_schema, arrow_type
 from fastdatax.connectors.columns import Column, Kind
 from fastdatax.connectors.conversion.rows import Faults
-from fastdatax.connectors.files.columnar.field_types import to_column
+from fastdatax.connectors.files.columnar.field_types import extension_name, to_column
 from fastdatax.connectors.files.columnar.field_values import plain_values
 from fastdatax.connectors.files.columnar.part_reader import Habits
 from fastdatax.connectors.kernels import call, cast
@@ -124,11 +124,7 @@ def _described(field: "pa.Field[Any]") -> TableColumn:
 
 def _refuse_foreign_types(field: "pa.Field[Any]", column: str) -> None:
     """Refuses a type that no column holds, at any depth."""
-    own = field.type
-    extension = (
-        getattr(own, "extension_name", "")
-        or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
-    )
+    own, extension = field.type, extension_name(field)
     is_foreign = types.is_interval(own) or types.is_union(own) or types.is_run_end_encoded(own)
     if is_foreign or re.match(_ENCODED_EXTENSIONS, extension) or (types.is_decimal(own) and own.scale < 0):
         raise unwritable(column, extension or str(own))

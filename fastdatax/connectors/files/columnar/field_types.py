@@ -21,6 +21,12 @@ _KINDS: dict[Any, Kind] = {
 }
 
 
+def extension_name(field: "pa.Field[Any]") -> str:
+    """Gives the name of its extension type, which is only metadata until its library is imported."""
+    noted = (field.metadata or {}).get(b"ARROW:extension:name", b"")
+    return getattr(field.type, "extension_name", "") or noted.decode()
+
+
 def to_column(field: "pa.Field[Any]", habits: Habits) -> Column:
     """Strings, UUIDs and nested types are TEXT."""
     name, own = field.name, field.type

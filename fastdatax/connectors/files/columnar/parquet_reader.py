@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow._parquet import ParquetReader  # pyarrow.parquet also loads the clients of three clouds
 
+from fastdatax.connectors.files.columnar.field_types import extension_name
 from fastdatax.connectors.files.columnar.part_reader import (
     MOST_STEP_ROWS,
     WORST_STEP_BYTES,
@@ -50,6 +51,11 @@ class ParquetPartReader:
         return Habits(is_int96, is_instant, self._is_julian(False), self._is_julian(is_int96))
 
     def obstacle(self, position: int) -> str:
+        remedy = "Turn it into text where the file is written"
+        if extension_name(self.schema.field(position)) == "pandas.period":
+            return f"is a pandas period, which is stored as a bare count. {remedy}"
+        if any(self._metadata.schema.column(n).converted_type == "INTERVAL" for n in self._leaves[position]):
+            return f"is an INTERVAL, which pyarrow reads as raw bytes. {remedy}"
         return ""
 
     def part_sizes(self) -> list[int]:
