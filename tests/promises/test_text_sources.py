@@ -412,3 +412,9 @@ def test_periods_and_intervals_do_not_arrive_as_their_encoding(cli, tmp_path):
     duckdb.sql("SELECT INTERVAL 1 MONTH AS v").to_parquet(str(tmp_path / "b.parquet"))
     cli.copy(tmp_path / "a.parquet", tmp_path / "a.csv").failed("is a pandas period")
     cli.copy(tmp_path / "b.parquet", tmp_path / "b.csv").failed("is an INTERVAL")
+
+
+def test_a_file_without_a_header_is_told_that_names_count(cli, tmp_path, new_database):
+    target = new_database("sqlite")
+    run(target, "CREATE TABLE t (id integer, item text)")
+    cli.copy(put(tmp_path / "in", t_csv="1,nail\n"), target, "--no-header").failed("matched by name")

@@ -27,9 +27,11 @@ class Pairing:
         )
         names = paired_columns(source, table, self._target.column_rules)
         if missing := [each.name for each in source.columns if each.name not in names]:
+            remedy = "Add that to it, or use --if-exists replace, which drops the table and its rows."
+            if source.dialect == "files" and missing[0] == "column_1":
+                remedy = "Columns are matched by name, so give the file a header that names each one."
             raise ConfigError(
-                f"Table {table.label} in {self._target.label} has no column {some_of(missing)}",
-                "Add that to it, or use --if-exists replace, which drops the table and its rows.",
+                f"Table {table.label} in {self._target.label} has no column {some_of(missing)}", remedy
             )
         theirs = {each.name: each for each in table.columns}
         pairs = [(each, theirs[names[each.name]]) for each in source.columns]
