@@ -33,6 +33,7 @@ class Kind(Enum):
 DECIMAL128_DIGITS = 38
 MOST_DECIMAL_DIGITS = 76
 SECOND_DIGITS = 6  # after the point, in every kind of time
+NESTED = "nested"  # the `native_type` of lists, maps and structs, which travel as JSON text
 
 # Narrowest first.
 INTEGER_RANGES = {

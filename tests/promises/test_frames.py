@@ -177,3 +177,9 @@ def test_an_unnamed_index_that_may_be_a_key_is_listed(tmp_path):
     assert not fastdatax.write(plain, tmp_path / "t.db", "plain").not_carried
     [phrase] = fastdatax.write(plain.set_axis([1001, 2007, 15]), tmp_path / "t.db", "keyed").not_carried
     assert "pandas index" in phrase
+
+
+def test_a_list_for_an_array_column_is_refused_by_name(target):
+    target.execute("CREATE TABLE t (sizes int[])")
+    with pytest.raises(fastdatax.ConfigError, match="the array column sizes"):
+        fastdatax.write(pl.DataFrame({"sizes": [[1, 2]]}), target.location, "t")

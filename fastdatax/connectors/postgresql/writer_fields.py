@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
+from fastdatax.connectors.columns import INTEGER_RANGES, NESTED, Column, Kind
 from fastdatax.connectors.contract import ColumnFormats
 from fastdatax.connectors.conversion.rules import TIMES, best_form, refusal
 from fastdatax.connectors.postgresql.types import BIT_STRINGS, DIALECT, time_element
@@ -14,6 +14,7 @@ from fastdatax.connectors.postgresql.writer_losses import (
     is_bounded_array,
     rounding_condition,
 )
+from fastdatax.errors import ConfigError
 
 _TEXT_OID = 25
 _NUMERIC_OID = 1700
@@ -55,6 +56,12 @@ def source_form(
     is_same_type = source.dialect == DIALECT and source.native_type == target.native_type
     # A statement takes each column as an array, and there are no arrays of arrays.
     is_array = declaration.receive == "array_recv"
+    if is_array and source.native_type == NESTED:
+        raise ConfigError(
+            f"Source column {source.name} is nested and travels as JSON text, which the array column "
+            f"{target.name} cannot take",
+            "Write it into a jsonb column, or turn each list into text such as {1,2} first.",
+        )
     is_narrower = is_bounded_array(target, declaration) or has_fewer_digits(source, target)
     can_pass = not is_array or (as_copy and not is_narrower)
     if is_same_type and can_pass and _means_the_same(source, target) and Kind.OPAQUE in source.other_kinds:

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import convert, structs
 
-from fastdatax.connectors.columns import Column, Kind
-from fastdatax.connectors.files.columnar.matching import NESTED
+from fastdatax.connectors.columns import NESTED, Column, Kind
 from fastdatax.connectors.files.stores.store import File, Store
 from fastdatax.connectors.files.text.delimiters import spelt_out
 from fastdatax.connectors.files.text.reader_format import TextFormat

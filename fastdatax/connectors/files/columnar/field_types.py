@@ -6,8 +6,8 @@ import pyarrow as pa
 from pyarrow import types
 
 from fastdatax.connectors.arrow_types import arrow_type
-from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
-from fastdatax.connectors.files.columnar.matching import INT96, NESTED, UNTYPED
+from fastdatax.connectors.columns import INTEGER_RANGES, NESTED, Column, Kind
+from fastdatax.connectors.files.columnar.matching import INT96, UNTYPED
 from fastdatax.connectors.files.columnar.part_reader import Habits
 
 _SECOND_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 6}

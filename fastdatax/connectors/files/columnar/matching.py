@@ -11,7 +11,6 @@ from fastdatax.connectors.sql.widening import widen
 from fastdatax.errors import ConfigError, ReadError
 
 UNTYPED = "null"  # the `native_type` of a column that can hold only NULL
-NESTED = "nested"  # the `native_type` of lists, maps and structs, which travel as JSON text
 INT96 = "int96"  # a `native_type`, whose kind depends on what wrote the file
 # Kinds that one field may have in different files.
 _FAMILIES = ((*INTEGER_RANGES, Kind.DECIMAL), FLOATS, (Kind.TEXT, Kind.BYTES))
