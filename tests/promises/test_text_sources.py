@@ -321,6 +321,11 @@ def test_addresses_and_comments_are_read_as_copy_wrote_them(tmp_path, rows):
     assert read(tmp_path / "t.csv")["note"].to_pylist() == [note for _, note in rows]
 
 
+def test_an_address_may_have_a_comma_at_the_end_of_a_line(tmp_path):
+    source = put(tmp_path, t_csv='name,address,phone\nAnn,"12 Main St,\nSpringfield, IL",555\n') / "t.csv"
+    assert read(source).num_rows == 1
+
+
 def test_a_note_of_two_lines_is_no_stray_quote(tmp_path):
     source = put(tmp_path, t_csv='id,note\n1,"Dear Ann\nyes, gladly"\n') / "t.csv"
     assert read(source)["note"].to_pylist() == ["Dear Ann\nyes, gladly"]

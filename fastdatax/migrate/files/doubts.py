@@ -111,9 +111,9 @@ def _joined_mask(columns: Sequence[Any], delimiter: str) -> Any:
 
     mark = re.escape(delimiter)
     suspects = anywhere(r"[\r\n]")
-    # Prose and addresses have a space after each comma, and rows have none, unless all of them do.
+    # Prose and addresses have a space or a break after each comma. Rows do not, unless all of them do.
     if matches(columns[-1], "^ ").false_count:
-        suspects = call("and", suspects, anywhere(f"{mark}(?:[^ ]|$)"))
+        suspects = call("and", suspects, anywhere(rf"{mark}(?:[^ \r\n]|$)"))
     worded, numbered = set(), set()
     records = zip(*(call("filter", texts, suspects).to_pylist() for texts in columns), strict=True)
     for row, record in zip(rows_where(suspects), records, strict=True):
