@@ -294,3 +294,27 @@ def test_a_long_list_is_short_on_the_console_and_whole_in_the_report(cli, new_da
     assert len(listed(run)) == 201
     assert len(run.stderr.splitlines()) < 30
     assert not missing([run.stderr], "195 more", "unique index u")
+
+
+def test_what_the_targets_own_enum_lacks_is_listed(cli, new_database):
+    source, target = new_database("postgresql"), new_database("postgresql")
+    source.execute("""
+        CREATE SCHEMA app; CREATE TYPE app."Role" AS ENUM ('user', 'it''s, (odd)');
+        CREATE TYPE size AS ENUM ('small', 'large'); CREATE TYPE unfilled AS ENUM ();
+        CREATE TABLE people (roles app."Role"[], shirt size, other unfilled)
+    """)
+    replacing = (source, target, "--if-exists", "replace")
+    assert listed(cli.copy(*replacing)) == listed(cli.copy(*replacing)) == []
+
+    source.execute("""
+        ALTER TYPE app."Role" ADD VALUE 'admin'; ALTER TYPE size ADD VALUE 'medium' BEFORE 'large'
+    """)
+    target.execute("ALTER TYPE size ADD VALUE 'medium'")
+    lacking = """'admin' of enum app."Role" (missing from the target's own type) in column roles"""
+    assert not missing(listed(cli.copy(*replacing)), lacking, "the order of enum size")
+
+    source.execute("INSERT INTO people (roles) VALUES ('{admin}')")
+    assert lacking in cli.copy(*replacing).failed("rejected 1 row").stderr
+    target.execute("""ALTER TYPE app."Role" ADD VALUE 'admin';""")
+    cli.copy(*replacing).succeeded()
+    assert target.rows("SELECT roles::text FROM people") == [("{admin}",)]

@@ -21,12 +21,18 @@ from fastdatax.migrate.databases.adoption import (
 from fastdatax.migrate.databases.postgresql import catalog
 from fastdatax.migrate.databases.postgresql.catalog import SCANNER
 from fastdatax.migrate.databases.type_map import type_for
+from fastdatax.migrate.selection import some_of
 from fastdatax.migrate.tables import ForeignKey, Index, Table, TableColumn
 
 _COLLATIONS = """
 SELECT collname FROM pg_collation c
 WHERE collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding())) AND pg_collation_is_visible(c.oid)
 """
+_LABELS = """
+SELECT to_regtype({0}) IS NOT NULL,
+  ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = to_regtype({0}) ORDER BY enumsortorder)
+"""
+_ENUM = re.compile(r"CREATE TYPE (.+?) AS ENUM \((.*)\)", re.DOTALL)
 # The error after each trial undoes it, and frees its locks.
 _REHEARSAL = """
 DECLARE trial record; refused int[] := '{{}}';
@@ -66,6 +72,22 @@ class PostgresqlAdoption(Adoption):
     @cached_property
     def _account(self) -> str:
         return str(self.database.query("SELECT current_user")[0][0])
+
+    @cached_property
+    def _enum_losses(self) -> dict[str, str]:
+        """By an enum's name, what its columns lose because the target has a type of that name already."""
+        creations = {creation for table in self.drafts.values() for _, creation in table.needs}
+        literal, losses = self.database.literal, {}
+        for name, values in (match.groups() for match in map(_ENUM.fullmatch, creations) if match):
+            ((exists, labels),) = self.database.query(_LABELS.format(literal(name)))
+            if not exists:
+                continue
+            wanted, found = SCANNER.items(values), list(map(literal, labels))
+            if lacking := [each for each in wanted if each not in found]:
+                losses[name] = f"{some_of(lacking)} of enum {name} (missing from the target's own type)"
+            elif wanted != [each for each in found if each in wanted]:
+                losses[name] = f"the order of enum {name} (the target's own type has another)"
+        return losses
 
     def by_rule(self, table: Table, lost: list[str]) -> Table:
         if not table.server:
@@ -127,6 +149,8 @@ class PostgresqlAdoption(Adoption):
         return {statements[number - 1] for number in numbers}
 
     def _column(self, column: TableColumn, lost: list[str]) -> TableColumn:
+        if loss := self._enum_losses.get(column.declared.removesuffix("[]")):
+            lost.append(f"{loss} in column {column.name}")
         words = SCANNER.words(column.definition.removeprefix(column.declared))
         if words[:1] == ["COLLATE"] and words[1] not in self._collations:
             lost.append(f"collation {words[1]} of column {column.name}")
