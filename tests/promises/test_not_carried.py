@@ -318,3 +318,14 @@ def test_what_the_targets_own_enum_lacks_is_listed(cli, new_database):
     target.execute("""ALTER TYPE app."Role" ADD VALUE 'admin';""")
     cli.copy(*replacing).succeeded()
     assert target.rows("SELECT roles::text FROM people") == [("{admin}",)]
+
+
+@pytest.mark.parametrize("engine", ["mysql", "postgresql"])
+def test_a_sqlite_time_that_becomes_a_number_is_listed(cli, new_database, engine):
+    source, target = new_database("sqlite"), new_database(engine)
+    source.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, made DATETIME, seen DATETIME, is_new BOOLEAN)")
+    source.insert("t", [(1, 1719835200000, "2024-07-01 12:00:00", 1)])
+    assert listed(cli.copy(source, target)) == [
+        "type DATETIME (it becomes a number) in column made of table t"
+    ]
+    assert list(target.rows("SELECT made FROM t")) == [(1719835200000,)]

@@ -30,6 +30,7 @@ _UNTYPED = re.compile(
     r"|name|any|(?:enum|set)\(.*",
     re.IGNORECASE | re.DOTALL,
 )
+_NO_NUMBER = re.compile(r"(?:date|time|datetime|timestamp|bool|boolean)\b", re.IGNORECASE)
 _CLOCK = re.compile(r"-?\d{1,3}:[0-5]\d:[0-5]\d(\.\d{1,6})?")
 
 
@@ -107,6 +108,8 @@ def _column(
     declared = type_for(typed, builder.dialect, source.name in findings.odd)
     if _UNTYPED.fullmatch(declared) and not _is_untyped(source):
         left_out.append(changed_type(source, "bytes" if source.column.kind is Kind.BYTES else "text"))
+    elif _is_number_in_disguise(source):
+        left_out.append(changed_type(source, "a number"))
     is_text = declared.lower().endswith("text")
     kind = Kind.TEXT if is_text else source.column.kind
     column = structs.replace(
@@ -135,6 +138,12 @@ def _is_untyped(column: TableColumn) -> bool:
     """Whether it is plain text or bytes, where an array, a UUID or a geometry only travels as that."""
     is_string = column.column.kind in (Kind.TEXT, Kind.BYTES)
     return is_string and (not column.declared or bool(_UNTYPED.fullmatch(column.declared)))
+
+
+def _is_number_in_disguise(column: TableColumn) -> bool:
+    """Whether it is declared as a time or a flag, but holds numbers such as milliseconds since 1970."""
+    kind = column.column.kind
+    return (kind in INTEGER_RANGES or kind in _FRACTIONS) and bool(_NO_NUMBER.match(column.declared))
 
 
 def _now(default: Default, target: TableColumn, builder: Builder) -> str:
