@@ -307,3 +307,17 @@ def test_a_dry_run_finds_a_mysql_target_that_is_read_only(cli, new_database, bil
         finally:
             target.execute(switch.format(0))
     cli.copy(bills, account, "--dry-run").succeeded()
+
+
+@pytest.mark.parametrize("engine", ["mysql", "postgresql"])
+def test_the_advice_after_a_rejected_row_keeps_the_targets_types(cli, new_database, bills, engine):
+    target = new_database(engine)
+    target.execute("CREATE TABLE bills (id int PRIMARY KEY, paid varchar(4))")
+    cli.copy(bills, target).failed(
+        "empty the tables that it filled, and run it as it is", "the source's types"
+    )
+    cli.copy(bills, target, "--resume").failed("run it without --resume")
+    widening = "MODIFY paid" if engine == "mysql" else "ALTER paid TYPE"
+    target.execute(f"ALTER TABLE bills {widening} varchar(9); DELETE FROM bills")
+    cli.copy(bills, target).succeeded()
+    assert (_bills(target), tables(target)) == (PAID, ["bills"])

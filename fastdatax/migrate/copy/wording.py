@@ -26,7 +26,10 @@ _WORDINGS = (
         "Use another table, or a job from --print-job",
     ),
 )
-_REPLACE = "--if-exists replace, which drops the target's tables with their rows and creates them anew"
+_REPLACE = (
+    "--if-exists replace, which drops the target's tables with their rows "
+    "and creates them anew with the source's types"
+)
 _STARTING_AGAIN = r"To start again instead, remove the rows.*|Clear them, and run the job again\."
 
 
@@ -66,11 +69,21 @@ def add_way_on(error: FastdataxError, request: CopyRequest, outcome: Outcome) ->
         allowing = f"--error-limit {rejected}" if limit is None else "and a higher --error-limit"
         remedy = f"To go on without them, run the same command with --resume {allowing}."
         if request.mode != "append":
-            again = f"with {_REPLACE}" if _owns_its_rows(request) else "as it is"
-            remedy += f" Or correct the rows or the target, and run it {again}."
+            remedy += f" {_after_correcting(request)}"
     elif not re.search(f"--resume|{_STARTING_AGAIN}", remedy):
         remedy = f"{remedy} To continue, run the same command with --resume.".lstrip()
     error.reword(cause, remedy)
+
+
+def _after_correcting(request: CopyRequest) -> str:
+    again = "without --resume" if request.resume else "as it is"
+    if request.mode != "fail":
+        return f"Or correct the rows or the target, and run it {again}."
+    # Replacing comes last, since it would undo a correction of the target and any type that the user chose.
+    return (
+        f"Or correct the rows or the target, empty the tables that it filled, and run it {again}. "
+        f"If the target's own definitions need not stay, use {_REPLACE}."
+    )
 
 
 def _owns_its_rows(request: CopyRequest) -> bool:
