@@ -321,3 +321,16 @@ def test_the_advice_after_a_rejected_row_keeps_the_targets_types(cli, new_databa
     target.execute(f"ALTER TABLE bills {widening} varchar(9); DELETE FROM bills")
     cli.copy(bills, target).succeeded()
     assert (_bills(target), tables(target)) == (PAID, ["bills"])
+
+
+def test_no_table_is_created_beside_a_prepared_one_in_another_case(cli, new_database):
+    source, target = new_database("postgresql"), new_database("postgresql")
+    source.execute('CREATE TABLE "Users" (id int); INSERT INTO "Users" VALUES (1)')
+    target.execute("CREATE TABLE Users (id int)")
+    cli.copy(source, target).failed("has no table Users, but has users", 'rename it to "Users"')
+    assert tables(target) == ["users"]
+
+    source.execute("CREATE TABLE users (id int); INSERT INTO users VALUES (2)")
+    cli.copy(source, target).succeeded()
+    cli.copy(source, target, "--table", "Users", "--if-exists", "replace").succeeded()
+    assert target.rows('SELECT * FROM "Users", users') == [(1, 2)]

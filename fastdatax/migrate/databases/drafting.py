@@ -1,7 +1,7 @@
 """Drafts the tables that a copy creates, with names that are free and foreign keys that can hold."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
@@ -28,6 +28,7 @@ def draft_tables(
     replaces: bool,
 ) -> dict[Place, Table]:
     """`sources` go by their places in the target. All get a draft but those `kept` as they are there."""
+    _refuse_twins(builder.database, sources, names)
     if builder.links_only_equal_types:
         sources = _with_linked_integers_alike(sources, builder.dialect)
     searches = {
@@ -56,6 +57,20 @@ def draft_tables(
         keys = (_linked(key, sources[place], pairs, builder, left_out) for key in draft.foreign_keys)
         drafts[place] = namer.named(structs.replace(draft, foreign_keys=tuple(filter(None, keys))))
     return drafts
+
+
+def _refuse_twins(target: Database, places: Collection[Place], names: Sequence[Name]) -> None:
+    """Refuses to create a table beside one that was probably meant, as `Users` beside `users`."""
+    present = {name.place for name in names if name.kind in ("table", "partition")}
+    unchosen = {(schema, name.lower()): (schema, name) for schema, name in present.difference(places)}
+    for place in places:
+        if place not in present and (twin := unchosen.get((place[0], place[1].lower()))):
+            new, old = label_of(place), label_of(twin)
+            raise ConfigError(
+                f"{target.label} has no table {new}, but has {old}, whose name differs only in case",
+                f"To fill {old}, rename it to {target.quote(place[1])} for the time of the copy. "
+                f"To have both tables, create {new} first.",
+            )
 
 
 def _lost_collation(source: Database, target: Database) -> list[str]:
