@@ -334,3 +334,12 @@ def test_no_table_is_created_beside_a_prepared_one_in_another_case(cli, new_data
     cli.copy(source, target).succeeded()
     cli.copy(source, target, "--table", "Users", "--if-exists", "replace").succeeded()
     assert target.rows('SELECT * FROM "Users", users') == [(1, 2)]
+
+
+def test_no_table_is_created_that_hides_a_prepared_one(cli, new_database):
+    source, target = new_database("sqlite"), new_database("postgresql")
+    source.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+    target.execute(f"CREATE TABLE t (id int); CREATE SCHEMA AUTHORIZATION {target.server.user}")
+    cli.copy(source, target).failed("would hide public.t", "?schema=public")
+    cli.copy(source, f"{target.location}?schema=public").succeeded()
+    assert target.rows("SELECT * FROM t") == [(1,)]

@@ -177,6 +177,10 @@ class Database(Side):
             f"{lost} of table {table.label}" for table in tables for lost in table.lost_features
         ]
 
+    def searched_schemas(self) -> Sequence[str]:
+        """Lists the schemas in which a bare name is looked for, where there can be several."""
+        return ()
+
     def places_for(self, sources: Sequence[Table], names: Sequence[Name]) -> list[Place]:
         present = (each.place for each in names if each.kind in ("table", "partition"))
         return table_places(sources, list(map(self.wish, sources)), present, self.table_rules)

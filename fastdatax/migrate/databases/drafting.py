@@ -29,6 +29,7 @@ def draft_tables(
 ) -> dict[Place, Table]:
     """`sources` go by their places in the target. All get a draft but those `kept` as they are there."""
     _refuse_twins(builder.database, sources, names)
+    _refuse_shadowing(builder.database, sources, names)
     if builder.links_only_equal_types:
         sources = _with_linked_integers_alike(sources, builder.dialect)
     searches = {
@@ -70,6 +71,21 @@ def _refuse_twins(target: Database, places: Collection[Place], names: Sequence[N
                 f"{target.label} has no table {new}, but has {old}, whose name differs only in case",
                 f"To fill {old}, rename it to {target.quote(place[1])} for the time of the copy. "
                 f"To have both tables, create {new} first.",
+            )
+
+
+def _refuse_shadowing(target: Database, places: Collection[Place], names: Sequence[Name]) -> None:
+    """Refuses to create a table that would hide the one which its bare name finds today."""
+    present = {name.place for name in names if name.kind in ("table", "partition")}
+    new = {name for schema, name in places if not schema and ("", name) not in present}
+    namesakes = sorted(place for place in present.difference(places) if place[1] in new)
+    searched = target.searched_schemas() if namesakes else ()
+    for schema, name in namesakes:
+        if schema in searched:
+            own = target.default_schema
+            raise ConfigError(
+                f"In {target.label}, a new table {own}.{name} would hide {schema}.{name}",
+                f"Add ?schema={schema} to the target's URL to fill that one, or ?schema={own} to have both.",
             )
 
 

@@ -70,6 +70,9 @@ class PostgresqlSide(Database):
             )
         return schema
 
+    def searched_schemas(self) -> Sequence[str]:
+        return [name for (name,) in self.query("SELECT pg_catalog.unnest(pg_catalog.current_schemas(false))")]
+
     def identity(self, place: Place) -> Place:
         return place[0] or self.default_schema, place[1]
 
