@@ -248,3 +248,13 @@ def test_a_check_that_only_resembles_the_sources_is_not_lost(cli, new_database, 
     source.execute("CREATE TABLE t (a int, b int, CHECK (a < b))")
     target.execute(f"CREATE TABLE t (a int, b int, CHECK ({own}))")
     cli.copy(source, target, *REPLACE).failed("would break", "check")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_type_that_the_replacement_changes_is_listed(cli, new_database, engine):
+    source, target = new_database("sqlite"), new_database(engine)
+    source.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, at text); INSERT INTO t VALUES (1, 'soon')")
+    target.execute("CREATE TABLE t (at date)")
+    [phrase] = cli.copy(source, target, *REPLACE).succeeded().report["not_carried"]
+    assert phrase.startswith("the type date of column at of the old table t, now")
+    assert cli.copy(source, target, *REPLACE).succeeded().report["not_carried"] == []

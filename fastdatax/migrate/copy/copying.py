@@ -182,6 +182,7 @@ class _Copy:
         journal = self._progress.journal if self._progress else None
         with runner.changing(loading, may_resume=True, is_refusal=self._is_refusal):
             runner.wait_for(partial(self._begin, loading), loading.cancel)
+            self._list_not_carried(loading.left_out)
             needs_check = self._request.verify or any(load.computed for load in loading.loads)
             check = self._new_check(loading, channels) if needs_check else None
             if config:

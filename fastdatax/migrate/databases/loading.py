@@ -99,6 +99,7 @@ class DatabaseLoading(Loading):
                 run(self._plan.opening())
                 self._plan.refuse_added_triggers()
                 if self._plan.replaces:
+                    self._plan.list_changed_types()
                     run([self._noting("created")])
                 self._stage = "rows"
 

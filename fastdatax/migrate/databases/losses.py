@@ -46,6 +46,15 @@ def lost_parts(old: Table, new: Table, source: Table, rules: NameRules) -> Itera
         yield "the comment"
 
 
+def changed_types(old: Table, new: Table, fold: Fold) -> Iterator[str]:
+    """Names the types that a replacement does not keep. Both tables are as their server describes them."""
+    types = {fold(each.name): each.declared for each in new.columns}
+    for column in old.columns:
+        if (declared := types.get(fold(column.name), column.declared)).lower() != column.declared.lower():
+            before, after = column.declared or "none", declared or "none"
+            yield f"the type {before} of column {column.name} of the old table {old.label}, now {after}"
+
+
 def _of_column(old: TableColumn, new: TableColumn, read: TableColumn, names: set[str]) -> Iterator[str]:
     is_numbered = old.counter is not None
     if old.is_generated and _outline(expression_of(old), names) != _outline(expression_of(new), names):

@@ -13,6 +13,7 @@ from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.databases.drafting import draft_tables
 from fastdatax.migrate.databases.existing import Prepared, Work
 from fastdatax.migrate.databases.loads import Pairing
+from fastdatax.migrate.databases.losses import changed_types
 from fastdatax.migrate.databases.names import paired_columns, retired, staging
 from fastdatax.migrate.databases.notes import Note, Notes
 from fastdatax.migrate.databases.prepared import PreparedTables
@@ -65,6 +66,7 @@ class Plan:
         self.pairs = {place: self._paired(place) for place in self.sources}
         prepared = list(map(self._prepared, self._existing))
         self.prepared = PreparedTables(self.in_target, prepared, self.notes, allowed.triggers)
+        self._replaced: dict[Place, Table] = {}
         self.refuse_losses()
         self.refuse_unprivileged()
         self.loads = [
@@ -81,11 +83,18 @@ class Plan:
 
     def refuse_losses(self) -> None:
         if self.replaces and self.old and not self.is_swapped:
+            self._replaced = self.describe(self.old)
             old = [
                 structs.replace(table, foreign_keys=(*table.foreign_keys, *self.note(place).dropped_keys))
-                for place, table in self.describe(self.old).items()
+                for place, table in self._replaced.items()
             ]
             refusals.refuse_losses(self.in_target, old, self.drafts, self.sources)
+
+    def list_changed_types(self) -> None:
+        """Follows `opening`, since only the server spells the old and the new types alike."""
+        new, fold = self.describe(list(map(staging, self._replaced))), self._target.column_rules.fold
+        for place, old in self._replaced.items():
+            self.left_out += changed_types(old, new[staging(place)], fold)
 
     def refuse_unprivileged(self, *more: Place) -> None:
         """`more` are further tables that the copy creates."""
