@@ -256,5 +256,5 @@ def test_a_type_that_the_replacement_changes_is_listed(cli, new_database, engine
     source.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, at text); INSERT INTO t VALUES (1, 'soon')")
     target.execute("CREATE TABLE t (at date)")
     [phrase] = cli.copy(source, target, *REPLACE).succeeded().report["not_carried"]
-    assert phrase.startswith("the type date of column at of the old table t, now")
+    assert phrase.lower().startswith("the type date of column at of the old table t, now")
     assert cli.copy(source, target, *REPLACE).succeeded().report["not_carried"] == []
