@@ -47,7 +47,8 @@ class _Listener:
         self._halt = halt
 
     def inform(self, text: str) -> None:
-        log.inform(self.wording.text(text))
+        if log.takes_information():  # respelling loads more code than a small call does
+            log.inform(self.wording.text(text))
 
     def warn(self, text: str) -> None:
         log.warn(self.wording.text(text))

@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from fastdatax.api.call import Call
 from fastdatax.api.results import Result
-from fastdatax.connectors.kernels import call as kernel
 from fastdatax.errors import ConfigError, InterruptError
 from fastdatax.native.ring import Ring
 
@@ -132,4 +131,6 @@ class Reader(pa.ipc.RecordBatchStreamReader):
 def _rounds_as_floats(values: Any) -> bool:
     if values.type not in (pa.int64(), pa.uint64()) or not values.null_count:
         return False
-    return any(abs(end or 0) > _EXACT_IN_A_FLOAT for end in kernel("min_max", values).as_py().values())
+    from fastdatax.connectors.kernels import call  # most reads start sooner
+
+    return any(abs(end or 0) > _EXACT_IN_A_FLOAT for end in call("min_max", values).as_py().values())

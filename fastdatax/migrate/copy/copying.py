@@ -18,7 +18,6 @@ from fastdatax.engine.plan import channel_rule, check_channel_count
 from fastdatax.engine.stats import Observer, Outcome
 from fastdatax.errors import FastdataxError, TakeoverError, WriteError
 from fastdatax.migrate.copy.jobs import copy_job
-from fastdatax.migrate.copy.progress import Progress
 from fastdatax.migrate.copy.request import CopyRequest
 from fastdatax.migrate.copy.result import CopyResult
 from fastdatax.migrate.copy.wording import add_way_on, name_side, name_tallies, reword, with_flags
@@ -31,6 +30,7 @@ from fastdatax.migrate.tables import Table
 from fastdatax.report.text import counted, size
 
 if TYPE_CHECKING:
+    from fastdatax.migrate.copy.progress import Progress
     from fastdatax.migrate.incremental import Increment
     from fastdatax.migrate.incremental.missing import RowSearch
     from fastdatax.migrate.verify.computed_check import ComputedCheck
@@ -131,6 +131,8 @@ class _Copy:
         if isinstance(target, Database) and (
             not request.changes_nothing or (request.resume and target.names())
         ):
+            from fastdatax.migrate.copy.progress import Progress  # a copy into files starts sooner
+
             progress = self._progress = Progress(request, source, target, tables)
             self._opened.callback(progress.journal.close)
             progress.settle()

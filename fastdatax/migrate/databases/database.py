@@ -1,20 +1,24 @@
 """The Side that every database shares."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct, structs
 
 from fastdatax.config.tree import Tree
 from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.errors import ConfigError
-from fastdatax.migrate.databases.adoption import Adoption
-from fastdatax.migrate.databases.builder import Builder
-from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules, paired_columns, table_places
 from fastdatax.migrate.side import Allowances, IfExists, Loading, Side
 from fastdatax.migrate.tables import Place, Table, is_own, label_of
+
+if TYPE_CHECKING:  # only a target needs these, and a read starts sooner without them
+    from fastdatax.migrate.databases.adoption import Adoption
+    from fastdatax.migrate.databases.builder import Builder
+    from fastdatax.migrate.databases.existing import ExistingTables
 
 _QUERIES_IN_A_UNION = 200
 
@@ -39,7 +43,6 @@ class Database(Side):
     """Connects when it is first asked."""
 
     column_rules: ClassVar[NameRules]  # also those of indexes and constraints
-    adoption: ClassVar[type[Adoption]]
     has_zero_dates: ClassVar[bool] = False  # and others that no calendar has, such as 2024-05-00
     _connection: Dialect | None = None
     _own_tables: Sequence[Place] = ()  # which `tables` passed over
@@ -79,7 +82,7 @@ class Database(Side):
         """What no copy carries, and what the account cannot see, where these tables are copied."""
 
     @abstractmethod
-    def is_same_database(self, other: "Database") -> bool:
+    def is_same_database(self, other: Database) -> bool:
         """Goes by what the two connections see, since URLs can be spelt in many ways."""
 
     @abstractmethod
@@ -87,6 +90,9 @@ class Database(Side):
 
     @abstractmethod
     def existing_tables(self, builder: Builder) -> ExistingTables: ...
+
+    @abstractmethod
+    def adoption_type(self) -> type[Adoption]: ...
 
     def collation(self) -> str:
         """The database's own, if its columns follow that without naming it. "C" goes by code points."""
@@ -243,7 +249,7 @@ class Database(Side):
 
         return DatabaseLoading(self, source, tables, if_exists, resuming, allowed)
 
-    def twin(self) -> "Database":
+    def twin(self) -> Database:
         """The same side, with a connection of its own."""
         return type(self)(self.login)
 

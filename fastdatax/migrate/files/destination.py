@@ -8,7 +8,6 @@ from fastdatax.connectors.columns import INTEGER_RANGES, Column, Kind
 from fastdatax.connectors.files.stores.store import Store, child
 from fastdatax.migrate.databases.database import Database
 from fastdatax.migrate.databases.names import paired_columns
-from fastdatax.migrate.databases.notes import Notes
 from fastdatax.migrate.databases.survey import Search, survey
 from fastdatax.migrate.databases.type_map import type_for
 from fastdatax.migrate.files.description import Description
@@ -48,6 +47,8 @@ class Destination(Struct, frozen=True):
 def in_database(
     target: Database, sources: Sequence[Table], if_exists: IfExists, allowed: Allowances
 ) -> list[Destination]:
+    from fastdatax.migrate.databases.notes import Notes  # a copy between files starts sooner
+
     new = Destination(dialect=target.dialect)
     if if_exists == "replace":
         return [new] * len(sources)

@@ -1,10 +1,13 @@
 """A MySQL or MariaDB database as a side of a copy."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 from pymysql.converters import escape_string
@@ -16,14 +19,15 @@ from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
 from fastdatax.migrate.databases.database import Database, Name, Other
-from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.mysql import catalog
-from fastdatax.migrate.databases.mysql.adoption import MysqlAdoption
 from fastdatax.migrate.databases.mysql.builder import MysqlBuilder
-from fastdatax.migrate.databases.mysql.existing import MysqlExistingTables
 from fastdatax.migrate.databases.mysql.objects import other_objects
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.tables import Place, Table
+
+if TYPE_CHECKING:
+    from fastdatax.migrate.databases.adoption import Adoption
+    from fastdatax.migrate.databases.existing import ExistingTables
 
 _LONGEST_NAME = 64
 _LONGEST_FILE_NAME = 240  # a table's, in which an odd character takes five
@@ -44,7 +48,6 @@ def _fits_a_file(name: str) -> bool:
 
 class MysqlSide(Database):
     dialect = "mysql"
-    adoption = MysqlAdoption
     has_zero_dates = True
     column_rules = NameRules(
         _clean,
@@ -107,7 +110,14 @@ class MysqlSide(Database):
         return MysqlBuilder(self)
 
     def existing_tables(self, builder: Builder) -> ExistingTables:
+        from fastdatax.migrate.databases.mysql.existing import MysqlExistingTables
+
         return MysqlExistingTables(builder)
+
+    def adoption_type(self) -> type[Adoption]:
+        from fastdatax.migrate.databases.mysql.adoption import MysqlAdoption
+
+        return MysqlAdoption
 
     def in_a_job(self, statements: Sequence[str], drops: bool) -> list[str]:
         if not drops:

@@ -1,8 +1,11 @@
 """A PostgreSQL database as a side of a copy."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fastdatax.config.tree import Tree
 from fastdatax.connectors.postgresql.connection import quote
@@ -12,15 +15,16 @@ from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
 from fastdatax.migrate.databases.database import Database, Name, Other
-from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.databases.postgresql import catalog
-from fastdatax.migrate.databases.postgresql.adoption import PostgresqlAdoption
 from fastdatax.migrate.databases.postgresql.builder import PostgresqlBuilder
-from fastdatax.migrate.databases.postgresql.existing import PostgresqlExistingTables
 from fastdatax.migrate.databases.postgresql.objects import other_objects
 from fastdatax.migrate.databases.postgresql.queries import HEIRS
 from fastdatax.migrate.tables import Place, Table
+
+if TYPE_CHECKING:
+    from fastdatax.migrate.databases.adoption import Adoption
+    from fastdatax.migrate.databases.existing import ExistingTables
 
 _SYSTEM_COLUMNS = frozenset({"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"})
 _RULES = NameRules(lambda name: name.replace("\0", "_"), lambda name: len(name.encode()) < 64, str)
@@ -39,7 +43,6 @@ class PostgresqlSide(Database):
     """A place in the default schema has no schema, so that it maps to the other side's default."""
 
     dialect = "postgresql"
-    adoption = PostgresqlAdoption
     column_rules = NameRules(_RULES.clean, _RULES.fits, str, _SYSTEM_COLUMNS)
 
     def __init__(self, login: Login) -> None:
@@ -132,7 +135,14 @@ class PostgresqlSide(Database):
         return PostgresqlBuilder(self)
 
     def existing_tables(self, builder: Builder) -> ExistingTables:
+        from fastdatax.migrate.databases.postgresql.existing import PostgresqlExistingTables
+
         return PostgresqlExistingTables(builder)
+
+    def adoption_type(self) -> type[Adoption]:
+        from fastdatax.migrate.databases.postgresql.adoption import PostgresqlAdoption
+
+        return PostgresqlAdoption
 
     def run(self, statements: Sequence[str]) -> None:
         super().run([_NO_WAIT, *statements])

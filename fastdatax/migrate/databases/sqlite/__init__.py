@@ -1,7 +1,10 @@
 """A SQLite file as a side of a copy."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from fastdatax.connectors.sql.dialect import Dialect, Login
 from fastdatax.connectors.sqlite.connection import connect, quote_name, text_literal
@@ -10,13 +13,14 @@ from fastdatax.connectors.sqlite.url import parse_url
 from fastdatax.errors import ConfigError
 from fastdatax.migrate.databases.builder import Builder
 from fastdatax.migrate.databases.database import Database, Name, Other
-from fastdatax.migrate.databases.existing import ExistingTables
 from fastdatax.migrate.databases.names import NameRules
 from fastdatax.migrate.databases.sqlite import catalog
-from fastdatax.migrate.databases.sqlite.adoption import SqliteAdoption
 from fastdatax.migrate.databases.sqlite.builder import SqliteBuilder
-from fastdatax.migrate.databases.sqlite.existing import SqliteExistingTables
 from fastdatax.migrate.tables import Place, Table
+
+if TYPE_CHECKING:
+    from fastdatax.migrate.databases.adoption import Adoption
+    from fastdatax.migrate.databases.existing import ExistingTables
 
 _COLUMN_RULES = NameRules(lambda name: name.replace("\0", "_"), lambda name: True, catalog.fold)
 _TABLE_RULES = NameRules(
@@ -28,7 +32,6 @@ _TABLE_RULES = NameRules(
 
 class SqliteSide(Database):
     dialect = "sqlite"
-    adoption = SqliteAdoption
     column_rules = _COLUMN_RULES
 
     def __init__(self, login: Login) -> None:
@@ -81,7 +84,14 @@ class SqliteSide(Database):
         return SqliteBuilder(self)
 
     def existing_tables(self, builder: Builder) -> ExistingTables:
+        from fastdatax.migrate.databases.sqlite.existing import SqliteExistingTables
+
         return SqliteExistingTables(builder)
+
+    def adoption_type(self) -> type[Adoption]:
+        from fastdatax.migrate.databases.sqlite.adoption import SqliteAdoption
+
+        return SqliteAdoption
 
     def run(self, statements: Sequence[str]) -> None:
         self.query("BEGIN IMMEDIATE")
