@@ -1,8 +1,9 @@
-"""Finds the texts of a column that a decimal, a float or a parsed JSON document would not keep whole.
+"""Finds the texts of a column that a decimal, a float, a time or a JSON document would not keep whole.
 
 A mask that is returned has a byte for each row.
 """
 
+from libc.math cimport fabs, floor, fma
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport free, qsort, realloc
@@ -14,12 +15,18 @@ from postgresql_encoder_values cimport Numeral, parse_numeral
 cdef enum:
     MOST_FLOAT_DIGITS = 767  # in the exact value of a double
     SURE_DIGITS = 15  # so many survive any parser of doubles, unless there is an exponent
+    INT64_DIGITS = 18
+    EXACT_POWERS = 22  # of ten, in a double
     OBJECT_START = 0  # on the stack of keys, whose hashes are odd
 
 
 cdef struct Keys:
     uint64_t* hashes
     int64_t count, room
+
+
+cdef inline bint is_digit(uint8_t character) noexcept nogil:
+    return c'0' <= character <= c'9'
 
 
 cdef inline bint read_number(const ArrayView* view, int64_t row, Numeral* numeral) noexcept nogil:
@@ -64,6 +71,69 @@ cdef inline bint prints_as(double value, const Numeral* numeral) noexcept nogil:
     if digits > 1:
         text[1 + (value < 0)] = c'.'  # whatever the locale prints
     return parse_numeral(<uint8_t*>text, size, &printed) and have_same_size(&printed, numeral)
+
+
+cdef inline bint is_plainly_near(double value, const Numeral* numeral) noexcept nogil:
+    """Says whether the value is well within half a unit of the number's last digit, without printing it."""
+    cdef int64_t digits = count_digits(numeral), places = digits - numeral.point, units = 0, at
+    cdef double factor = 1
+    if max(digits, numeral.point) > INT64_DIGITS or places > EXACT_POWERS:
+        return False
+    for at in range(numeral.end - numeral.start):
+        if numeral.start[at] != c'.':
+            units = units * 10 + numeral.start[at] - c'0'
+    for _ in range(-places):
+        units *= 10
+    for _ in range(places):
+        factor *= 10
+    # A product and its error, which together are exact.
+    cdef double product = fabs(value) * factor, error = fma(fabs(value), factor, -product)
+    cdef double whole = floor(product)
+    return product < 2e18 and fabs(<double>(<int64_t>whole - units) + (product - whole) + error) < 0.49
+
+
+def are_plainly_kept(texts, doubles):
+    cdef ArrayView given, binary
+    cdef Numeral numeral
+    cdef double value
+    cdef int64_t row, rows = len(texts)
+    cdef bint are_kept = True
+    if len(doubles) != rows:
+        raise ValueError("the arrays differ in length")
+    attach(&given, texts, 0)
+    attach(&binary, doubles, 64)
+    with nogil:
+        for row in range(rows):
+            if not is_null(&binary, binary.first + row) and read_number(&given, row, &numeral):
+                memcpy(&value, binary.data + 8 * (binary.first + row), 8)
+                if numeral.start and not is_plainly_near(value, &numeral):
+                    are_kept = False
+                    break
+    return are_kept
+
+
+def longer_seconds(texts, int64_t digits):
+    cdef ArrayView view
+    cdef const uint8_t* text
+    cdef int64_t row, at, size, place, rows = len(texts)
+    cdef bytearray found = bytearray(rows)
+    cdef uint8_t* mask = found
+    attach(&view, texts, 0)
+    with nogil:
+        for row in range(rows):
+            if is_null(&view, view.first + row):
+                continue
+            text = string_at(&view, view.first + row, &size)
+            # Backwards, so that each run of digits is measured from its last one that is not 0.
+            at = size - 1
+            while at >= digits + 2 and not mask[row]:
+                if c'1' <= text[at] <= c'9':
+                    place = at
+                    while at and is_digit(text[at]):
+                        at -= 1
+                    mask[row] = place - at > digits and at and text[at] == c'.' and is_digit(text[at - 1])
+                at -= 1
+    return found
 
 
 def longer_fractions(texts, int64_t scale):
@@ -202,16 +272,16 @@ def long_numbers(documents):
         text = string_at(&view, view.first + row, &size)
         end = text + size
         while text < end:
-            if not c'0' <= text[0] <= c'9':
+            if not is_digit(text[0]):
                 text = string_end(text + 1, end) + 1 if text[0] == c'"' else text + 1
                 continue
             start, has_exponent, has_point = text, False, False
-            while text < end and (c'0' <= text[0] <= c'9' or memchr(b".eE+-", text[0], 5)):
+            while text < end and (is_digit(text[0]) or memchr(b".eE+-", text[0], 5)):
                 has_exponent |= text[0] | 0x20 == c'e'
                 has_point |= text[0] == c'.'
                 text += 1
             size = text - start
-            if has_exponent or size > (SURE_DIGITS + 1 if has_point else 18):
+            if has_exponent or size > (SURE_DIGITS + 1 if has_point else INT64_DIGITS):
                 if parse_numeral(start, size, &numeral):
                     rows.append(row)
                     numbers.append(start[:size].decode("ascii"))

@@ -1,5 +1,11 @@
 from typing import Any
 
+def are_plainly_kept(texts: Any, doubles: Any) -> bool:
+    """Says whether each double surely rounds to its number's digits. False leaves that to `other_numbers`."""
+
+def longer_seconds(texts: Any, digits: int) -> bytearray:
+    """Marks the times that have a digit other than 0 beyond `digits` places after a point."""
+
 def longer_fractions(texts: Any, scale: int) -> bytearray:
     """Marks the numbers that have a digit other than 0 beyond `scale` places after the point."""
 

@@ -13,7 +13,7 @@ from pyarrow._compute import MatchSubstringOptions
 
 from fastdatax.connectors.columns import SECOND_DIGITS, Column, Kind
 from fastdatax.connectors.conversion.clean import holds, is_short
-from fastdatax.connectors.conversion.rows import matches, rows_where
+from fastdatax.connectors.conversion.rows import rows_where
 from fastdatax.connectors.conversion.rules import TIMES
 from fastdatax.connectors.kernels import call, cast, unchecked_cast
 from fastdatax.native import exactness
@@ -55,7 +55,7 @@ def longer_seconds(times: Any, digits: int) -> Any:
 
 def longer_second_texts(texts: Any, digits: int = SECOND_DIGITS) -> Any:
     """Of text that spells a time."""
-    return matches(texts, rf"\d[.]\d{{{digits}}}\d*[1-9]") if holds(texts, b".") else None
+    return _mask(exactness.longer_seconds(texts, digits)) if holds(texts, b".") else None
 
 
 def trailing_spaces(texts: Any, source: Column, width: int) -> Any:
@@ -108,6 +108,8 @@ def _rounded_floats(values: Any, floats: Any) -> Any:
     if is_short(texts, _SURE_DIGITS[width]):
         return None
     doubles = cast(floats, pa.float64())
+    if exactness.are_plainly_kept(texts, doubles):
+        return None
     return _mask(exactness.other_numbers(texts, cast(floats, pa.string()), doubles))
 
 
