@@ -2,12 +2,11 @@
 
 import os
 import posixpath
-import zlib
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 
 from fastdatax.connectors.files.stores.store import File, Store
-from fastdatax.connectors.files.stores.streams import blocks_in
+from fastdatax.connectors.files.stores.streams import blocks_in, crc32
 from fastdatax.errors import ReadError
 from fastdatax.migrate.files.description import Description, Part
 from fastdatax.migrate.files.names import is_own_part
@@ -77,7 +76,7 @@ def measured(store: Store, file: File) -> Part:
     checksum = 0
     with store.open(file) as stream:
         for block in blocks_in(stream, 0, file.size, _BLOCK_BYTES):
-            checksum = zlib.crc32(block, checksum)
+            checksum = crc32(block, checksum)
     return Part(posixpath.basename(file.path), file.size, crc32=f"{checksum:08x}")
 
 

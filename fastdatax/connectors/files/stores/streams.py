@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 
@@ -136,6 +135,13 @@ class BufferedSink:
                 raise
 
 
+def crc32(data: ReadableBuffer, before: int = 0) -> int:
+    """Continues a checksum, several times as fast as zlib does."""
+    from isal import isal_zlib  # a job sums nothing, and starts sooner
+
+    return isal_zlib.crc32(data, before)
+
+
 class SummingSink:
     """Computes the CRC-32 of the bytes that it passes on to another sink."""
 
@@ -152,7 +158,7 @@ class SummingSink:
         return cast(BinaryIO, _SinkStream(self))
 
     def write(self, data: ReadableBuffer) -> None:
-        self.checksum = zlib.crc32(data, self.checksum)
+        self.checksum = crc32(data, self.checksum)
         self._sink.write(memoryview(data))
 
     def close(self) -> None:
