@@ -1,5 +1,6 @@
 """Logs in to MySQL and MariaDB, and runs small statements."""
 
+import re
 import socket
 import ssl
 from collections.abc import Iterable, Mapping
@@ -25,6 +26,7 @@ _UTF8 = (
     "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection = "
     "IF(@@character_set_connection = 'utf8mb4', @@collation_connection, 'utf8mb4_general_ci')"
 )
+_KEEPS_CHARSET = re.compile(r"(?is)\s*(?:set (?!.*\()|do get_lock\()(?!.*(?:names|char|collat|;))")
 # Python offers only elliptic-curve key exchange, which many MySQL 5.7 servers lack. It still comes first.
 _CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:HIGH:!aNULL:!PSK:!SRP:!DSS"
 _OP_LEGACY_SERVER_CONNECT = 4  # OpenSSL's, which Python names from 3.12
@@ -130,7 +132,8 @@ def connect(
     for statement in statements:
         try:
             connection.run(statement)
-            connection.run("SET NAMES utf8mb4" if plain else _UTF8)
+            if may_change_charset(statement):
+                connection.run("SET NAMES utf8mb4" if plain else _UTF8)
             connection.autocommit(True)
         except pymysql.Error as error:
             connection.close()
@@ -141,6 +144,11 @@ def connect(
                 "Correct it in `session`, or in jdbcUrl's sessionVariables.",
             ) from None
     return connection
+
+
+def may_change_charset(statement: str) -> bool:
+    """False only for a SET of other variables, and for taking a lock."""
+    return not _KEEPS_CHARSET.match(statement)
 
 
 def ended(connection: Connection, error: pymysql.Error) -> str:

@@ -20,6 +20,7 @@ from fastdatax.connectors.mysql.connection import (
     ended,
     error_code,
     is_lost,
+    may_change_charset,
     quote,
 )
 from fastdatax.connectors.mysql.server_version import version_numbers
@@ -115,7 +116,7 @@ class MysqlDialect(Dialect):
         with self.translating_errors():
             # In MariaDB's Oracle mode, BEGIN opens a block.
             rows = self.connection.run("START TRANSACTION" if sql == "BEGIN" else sql)
-            if sql.lstrip()[:3].lower() == "set":
+            if sql.lstrip()[:3].lower() == "set" and may_change_charset(sql):
                 self.connection.restore_utf8()
             return rows
 

@@ -79,9 +79,8 @@ class Session(Struct, frozen=True):
         hours, minutes = divmod(abs(self.fixed_minutes), 60)
         return f"{'-' if self.fixed_minutes < 0 else '+'}{hours:02}:{minutes:02}"
 
-    def make_strict(
-        self, connection: Connection, *, fix_zone: bool, autocommit: bool, is_reused: bool = False
-    ) -> None:
+    def make_strict(self, connection: Connection, *, fix_zone: bool, autocommit: bool, last: str) -> str:
+        """Sets the session up for a table, and gives the statement. `last` is that for the table before."""
         settings: dict[str, str | int] = {
             "sql_mode": self.strict_mode,
             "autocommit": int(autocommit),
@@ -95,15 +94,16 @@ class Session(Struct, frozen=True):
         }
         if fix_zone:
             settings["time_zone"] = self.fixed_zone
-        elif is_reused:
+        elif last:
             settings["time_zone"] = self.variables["time_zone"]
         assignments = (f"{name} = {connection.escape(value)}" for name, value in settings.items())
-        connection.run(f"SET SESSION {', '.join(assignments)}")
-        if not is_reused and int(self.variables.get("max_error_count", _LISTED_WARNINGS)) < _LISTED_WARNINGS:
+        if (statement := f"SET SESSION {', '.join(assignments)}") != last:
+            connection.run(statement)
+        if not last and int(self.variables.get("max_error_count", _LISTED_WARNINGS)) < _LISTED_WARNINGS:
             try:
                 connection.run(f"SET SESSION max_error_count = {_LISTED_WARNINGS}")
-            except (
-                pymysql.Error
-            ) as error:  # With fewer listed, statements that warn are sent in smaller parts.
+            except pymysql.Error as error:
+                # With fewer listed, statements that warn are sent in smaller parts.
                 if error_code(error) != ER.SPECIFIC_ACCESS_DENIED_ERROR:
                     raise
+        return statement

@@ -188,11 +188,11 @@ class MysqlSink:
             session = previous._session if previous else Session.read(connection)
             self._session: Session = session
             self._plan = plan = plan_insert(self._target, self._settings, connection, session)
-            session.make_strict(
+            self._set_up: str = session.make_strict(
                 connection,
                 fix_zone=plan.fixes_zone,
                 autocommit=not self._facts.transactional,
-                is_reused=bool(previous),
+                last=previous._set_up if previous else "",
             )
         except pymysql.Error as error:
             raise (ConnectError if is_lost(error) else WriteError)(

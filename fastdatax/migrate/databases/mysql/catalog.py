@@ -55,11 +55,14 @@ def describe(database: Database, tables: Sequence[str]) -> list[Table]:
     if not tables:
         return []
     server = Server(database)
-    sizes = {name: size or 0 for name, size in database.query(f"SELECT TABLE_NAME, DATA_LENGTH {TABLES}")}
-    collations = dict(map(tuple, database.query(_DEFAULT_COLLATIONS)))
+    listings = f"SELECT TABLE_NAME, DATA_LENGTH {TABLES}", _DEFAULT_COLLATIONS
     # In any other character set, the server garbles the strings in expressions.
     shows = [f"SHOW CREATE TABLE {quote(name)}" for name in tables]
-    _, *shown, _ = _results(database, [_RESULTS_IN.format("binary"), *shows, _RESULTS_IN.format("utf8mb4")])
+    listed, charsets, _, *shown, _ = _results(
+        database, [*listings, _RESULTS_IN.format("binary"), *shows, _RESULTS_IN.format("utf8mb4")]
+    )
+    sizes = {name.decode(): size or 0 for name, size in listed.rows}
+    collations = {charset.decode(): collation.decode() for charset, collation in charsets.rows}
     parsed = [
         _table(name, _with_collations(_decoded(result.rows[0][1]), collations), sizes.get(name, 0))
         for name, result in zip(tables, shown, strict=True)

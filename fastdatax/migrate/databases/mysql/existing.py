@@ -56,6 +56,7 @@ JOIN information_schema.PROCESSLIST ON ID = trx_mysql_thread_id WHERE ID <> CONN
 ORDER BY DB <=> DATABASE() DESC, trx_started""",
 )
 _USES = re.compile(rf"(^ALTER|REFERENCES) (?:TABLE )?({NAME})")
+_UNLINKED_TABLE = re.compile(r"(?:/\* \w+ \*/ )?CREATE TABLE (?!.*REFERENCES)", re.DOTALL)
 _OPTIONS = {"partition": "the partitioning", "versioning": "the history", "encrypted": "the encryption"}
 _KEY_CHECKS = "SET foreign_key_checks = {}"
 _READ_ONLY = "READ ONLY = 1"
@@ -89,6 +90,8 @@ class MysqlExistingTables(ExistingTables):
             raise ConfigError(f"{self.database.label} is read-only", "Use a target that takes writes.")
 
     def limiting_waits(self, statements: Sequence[str], seconds: int) -> list[str]:
+        if len(statements) == 1 and _UNLINKED_TABLE.match(statements[0]):
+            return list(statements)  # nobody can be using a table that is yet to be made
         setting = "/* fastdatax */ SET SESSION lock_wait_timeout"
         return [f"{setting} = {seconds}", *statements, f"{setting} = DEFAULT"]
 
