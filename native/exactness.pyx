@@ -112,28 +112,44 @@ def are_plainly_kept(texts, doubles):
     return are_kept
 
 
+cdef inline bint has_longer_seconds(const uint8_t* text, int64_t size, int64_t digits) noexcept nogil:
+    cdef int64_t point, at
+    for point in range(size - digits - 2, 0, -1):
+        if text[point] == c'.' and is_digit(text[point - 1]):
+            at = point + 1
+            while at < size and is_digit(text[at]):
+                if at - point > digits and text[at] != c'0':
+                    return True
+                at += 1
+    return False
+
+
 def longer_seconds(texts, int64_t digits):
     cdef ArrayView view
     cdef const uint8_t* text
-    cdef int64_t row, at, size, place, rows = len(texts)
+    cdef int64_t row, size, rows = len(texts)
     cdef bytearray found = bytearray(rows)
     cdef uint8_t* mask = found
     attach(&view, texts, 0)
     with nogil:
         for row in range(rows):
-            if is_null(&view, view.first + row):
-                continue
-            text = string_at(&view, view.first + row, &size)
-            # Backwards, so that each run of digits is measured from its last one that is not 0.
-            at = size - 1
-            while at >= digits + 2 and not mask[row]:
-                if c'1' <= text[at] <= c'9':
-                    place = at
-                    while at and is_digit(text[at]):
-                        at -= 1
-                    mask[row] = place - at > digits and at and text[at] == c'.' and is_digit(text[at - 1])
-                at -= 1
+            if not is_null(&view, view.first + row):
+                text = string_at(&view, view.first + row, &size)
+                if size > digits + 2 and memchr(text, c'.', size - digits - 1):
+                    mask[row] = has_longer_seconds(text, size, digits)
     return found
+
+
+cdef inline bint ends_within(const ArrayView* view, int64_t row, int64_t scale) noexcept nogil:
+    """Says whether the text ends in a point and at most that many digits, which spares parsing it."""
+    cdef int64_t size, at
+    if is_null(view, view.first + row):
+        return False
+    cdef const uint8_t* text = string_at(view, view.first + row, &size)
+    for at in range(size - 1, max(size - scale - 2, <int64_t>-1), -1):
+        if not is_digit(text[at]):
+            return text[at] == c'.'
+    return False
 
 
 def longer_fractions(texts, int64_t scale):
@@ -145,7 +161,7 @@ def longer_fractions(texts, int64_t scale):
     attach(&view, texts, 0)
     with nogil:
         for row in range(rows):
-            if read_number(&view, row, &numeral) and numeral.start:
+            if not ends_within(&view, row, scale) and read_number(&view, row, &numeral) and numeral.start:
                 mask[row] = count_digits(&numeral) - numeral.point > scale
     return found
 

@@ -27,3 +27,15 @@ def test_a_double_is_plainly_kept_only_if_it_rounds_to_the_digits():
             assert Decimal(f"{float(text):.{len(number.as_tuple().digits) - 1}e}") == number
             sure += 1
     assert sure > 5000
+
+
+@pytest.mark.parametrize("scale", [-1, 0, 2])
+def test_longer_fractions_agrees_with_decimals(scale):
+    chance = random.Random(scale)
+    texts = [
+        f"{chance.randrange(99)}{chance.choice(['', '.'])}{'0' * chance.randrange(3)}{chance.randrange(3)}"
+        + chance.choice(["", "", "0", "e1", "e-1"])
+        for _ in range(5000)
+    ]
+    expected = [Decimal(text) != round(Decimal(text), scale) for text in texts]
+    assert list(exactness.longer_fractions(pa.array(texts), scale)) == expected

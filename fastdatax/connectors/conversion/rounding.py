@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow._compute import MatchSubstringOptions
 
 from fastdatax.connectors.columns import SECOND_DIGITS, Column, Kind
-from fastdatax.connectors.conversion.clean import holds, is_short
+from fastdatax.connectors.conversion.clean import is_short
 from fastdatax.connectors.conversion.rows import rows_where
 from fastdatax.connectors.conversion.rules import TIMES
 from fastdatax.connectors.kernels import call, cast, unchecked_cast
@@ -55,7 +55,7 @@ def longer_seconds(times: Any, digits: int) -> Any:
 
 def longer_second_texts(texts: Any, digits: int = SECOND_DIGITS) -> Any:
     """Of text that spells a time."""
-    return _mask(exactness.longer_seconds(texts, digits)) if holds(texts, b".") else None
+    return _mask(exactness.longer_seconds(texts, digits))
 
 
 def trailing_spaces(texts: Any, source: Column, width: int) -> Any:
@@ -72,7 +72,7 @@ def trailing_spaces(texts: Any, source: Column, width: int) -> Any:
 def repeated_keys(documents: Any) -> Any:
     """Of JSON, whose binary forms keep only one value for each key of an object."""
     found = exactness.possible_repeated_keys(documents)
-    for row in rows_where(_mask(found)):
+    for row in _marked(found):
         found[row] = _repeats_key(documents[row].as_py())
     return _mask(found)
 
@@ -84,7 +84,7 @@ def changed_json_numbers(documents: Any, as_stored: Callable[[list[str]], list[s
         return None
     changed = exactness.other_numbers(pa.array(numbers), pa.array(as_stored(numbers)))
     found = bytearray(len(documents))
-    for place in rows_where(_mask(changed)):
+    for place in _marked(changed):
         found[rows[place]] = True
     return _mask(found)
 
@@ -124,5 +124,11 @@ def _repeats_key(document: str | bytes) -> bool:
     return any(repeats)
 
 
+def _marked(flags: bytearray) -> list[int]:
+    return [] if (mask := _mask(flags)) is None else rows_where(mask)
+
+
 def _mask(flags: bytearray) -> Any:
+    if 1 not in flags:
+        return None
     return cast(pa.Array.from_buffers(pa.uint8(), len(flags), [None, pa.py_buffer(flags)]), pa.bool_())
