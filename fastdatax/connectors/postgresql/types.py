@@ -10,6 +10,7 @@ from msgspec import structs
 from fastdatax.connectors.columns import MOST_DECIMAL_DIGITS, Column, Kind
 
 DIALECT = "postgresql"
+GEOMETRIC_TYPES = ("point", "line", "lseg", "box", "path", "polygon", "circle")
 BIT_STRINGS = ("bit", "varbit")
 
 _SECOND_DIGITS = 6
@@ -42,7 +43,8 @@ _RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 _PORTABLE_ELEMENTS = (
     *(name for name in _KINDS if name != "money"),
     *("timetz", "interval", "uuid", "json", "jsonb", "inet", "cidr", "macaddr", "macaddr8", "varbit"),
-    *("point", "line", "lseg", "box", "path", "polygon", "circle", "pg_lsn", "char"),
+    *GEOMETRIC_TYPES,
+    *("pg_lsn", "char"),
     *(f"{subtype}range" for subtype in _RANGES),
     *(f"{subtype}multirange" for subtype in _RANGES),
 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from fastdatax.connectors.columns import SECOND_DIGITS, Column, Kind
-from fastdatax.connectors.postgresql.types import DIALECT, time_element
+from fastdatax.connectors.postgresql.types import DIALECT, GEOMETRIC_TYPES, time_element
 from fastdatax.connectors.postgresql.writer_catalog import HEADER, Declaration, Leaf
 
 _TEXT = "\0"  # stands for a value in SQL, since no name can hold it
@@ -33,6 +33,8 @@ _KEEPS_NUMBER = {
     "float8": "{0}::numeric IN ({0}::float8::text::numeric, {0}::float8::numeric)",
     "money": "{0}::numeric = {0}::numeric::money::numeric",
 }
+# Only a number of more than 15 digits, or with an exponent of three, can be too much for a double.
+_LONG_COORDINATE = "([.0-9]{16,}(?:e[-+]?[0-9]+)?|[.0-9]+e[-+]?[0-9]{3,})"
 BARE_DIGITS = Loss(f"{_TEXT} ~ '^[-+ 0.]*[1-9][ 0-9.]*$'", "digits are no time")
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"|\\.'
@@ -104,6 +106,9 @@ def rounding_condition(source: Column, target: Column, declaration: Declaration,
         conditions.append(
             f"{value}::{declaration.base} <> {value}::{declaration.base}::{declaration.limited}"
         )
+    is_text = source.kind is not Kind.OPAQUE and not is_same_type
+    if is_text and name.removeprefix("_") in GEOMETRIC_TYPES:
+        conditions.append(_for_any(("coordinate",), _rounds_coordinate, value))
     element = Leaf(name[1:], ("element",)) if name.startswith("_") else Leaf("", ())
     leaves = declaration.leaves or [Leaf(time_element(name), ()) if time_element(name) else element]
     for leaf in leaves if source.kind not in (Kind.OPAQUE, Kind.DURATION) else ():
@@ -119,6 +124,15 @@ def rounding_condition(source: Column, target: Column, declaration: Declaration,
             changes = f"CASE WHEN {{0}} ~* '{_FINITE}' THEN NOT ({keeps}) END"
             conditions.append(_for_any(leaf.path, changes.format, value))
     return " OR ".join(conditions)
+
+
+def _rounds_coordinate(number: str) -> str:
+    """Whether the double prints otherwise, with as many digits as the number has."""
+    digits = f"pg_catalog.btrim(pg_catalog.replace({number}::numeric::text, '.', ''), '0')"
+    layout = f"'9.' || pg_catalog.repeat('9', pg_catalog.length({digits}) - 1) || 'EEEE'"
+    printed = f"pg_catalog.to_char({number}::float8, {layout})::numeric"
+    changes = f"{number}::numeric NOT IN ({number}::float8::text::numeric, {printed})"
+    return f"CASE WHEN {number} ~* '{_FINITE}' THEN {changes} END"
 
 
 def _matching(pattern: str) -> Callable[[str], str]:
@@ -138,6 +152,8 @@ def _parts(step: str, text: str) -> str:
     """A query for the texts that a container hands to the input function of what it holds."""
     if step == "element":
         return f"SELECT pg_catalog.unnest({text}::text[])"
+    if step == "coordinate":
+        return f"SELECT (pg_catalog.regexp_matches({text}, '{_LONG_COORDINATE}', 'gi'))[1]"
     if step == "range":
         return f"SELECT (pg_catalog.regexp_matches({text}, $${_RANGE}$$, 'g'))[1]"
     inside = f"pg_catalog.substring({text}, '[[(](.*)')"

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from fastdatax.connectors.columns import SECOND_DIGITS, Column, Kind
-from fastdatax.connectors.postgresql.types import time_element
+from fastdatax.connectors.postgresql.types import GEOMETRIC_TYPES, time_element
 from fastdatax.migrate.running import TIME_ZONE
 from fastdatax.migrate.verify.rules import Step
 from fastdatax.migrate.verify.stored import Stored, by_kind
@@ -29,7 +29,7 @@ _MAY_ROUND = (
     "tsrange",
     "tsmultirange",
 )
-_OF_DOUBLES = ("float8", "point", "line", "lseg", "box", "path", "polygon", "circle")
+_OF_DOUBLES = ("float8", *GEOMETRIC_TYPES)
 _FLOAT_ARRAYS = ("_float4", "_float8")  # which the hasher reads by itself
 _FINE_TIME = r"(?i)\.\d{6}0*[1-9]|\.\d+\s*(y|dec|c|mille)"  # past microseconds, or a part of a year
 _HEADER = 4  # which a length's modifier includes
