@@ -272,3 +272,12 @@ def test_a_count_names_the_table_that_is_replaced(cli, new_database):
     source.execute("CREATE TABLE t (v json); INSERT INTO t VALUES (JSON_ARRAY(12345678901234567.89))")
     run = cli.copy(source, target, "--if-exists", "replace", "--allow-rounding").succeeded()
     assert run.report["tallies"] == {"values_rounded_in t.v": 1}
+
+
+def test_a_coordinate_inside_a_composite_is_not_rounded(cli, new_database):
+    source, target = new_database("sqlite"), new_database("postgresql")
+    source.execute(f"""CREATE TABLE t (v text); INSERT INTO t VALUES ('("(0.1,2)",1)'), ('(,2)');
+        INSERT INTO t VALUES ('("({2**53 + 1},1)",3)')""")
+    target.execute("CREATE TYPE place AS (at point, n int); CREATE TABLE t (v place)")
+    assert len(cli.copy(source, target, "--error-limit", 1).succeeded().rejected) == 1
+    assert target.rows("SELECT (v).n FROM t ORDER BY 1") == [(1,), (2,)]

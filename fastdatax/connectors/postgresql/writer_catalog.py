@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from fastdatax.connectors.postgresql.connection import Connection
+from fastdatax.connectors.postgresql.types import GEOMETRIC_TYPES
 
 HEADER = 4  # which the modifier of a length, or of a numeric, includes
 _FIRST_USER_OID = 16384
@@ -169,5 +170,5 @@ def _leaves(ask: Callable[..., list[Any]], oid: int, modifier: int, *path: str) 
     elif relation:
         for position, (field, digits) in enumerate(ask(_FIELD_TYPES, str(relation))):
             yield from _leaves(ask, field, digits, *path, str(position))
-    elif kind == "b" and is_built_in and not element:
+    elif kind == "b" and is_built_in and (not element or name in GEOMETRIC_TYPES):
         yield Leaf(name, path, limited if modifier >= 0 else "")

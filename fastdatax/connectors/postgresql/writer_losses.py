@@ -120,6 +120,8 @@ def rounding_condition(source: Column, target: Column, declaration: Declaration,
             continue
         if leaf.type in _TIMES:
             conditions.append(_for_any(leaf.path, _matching("[.][0-9]{6}[0-9]*[1-9]"), value))
+        elif leaf.type in GEOMETRIC_TYPES and declaration.leaves:
+            conditions.append(_for_any((*leaf.path, "coordinate"), _rounds_coordinate, value))
         elif keeps := _KEEPS_NUMBER.get(leaf.type):
             changes = f"CASE WHEN {{0}} ~* '{_FINITE}' THEN NOT ({keeps}) END"
             conditions.append(_for_any(leaf.path, changes.format, value))
