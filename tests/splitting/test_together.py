@@ -6,7 +6,9 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
+import pymysql
 import pytest
+from pymysql.constants import ER
 
 from fastdatax.config.job import job_from_tree
 from fastdatax.engine.convoy import convoys
@@ -28,7 +30,8 @@ def open_banks(execute):
 
 
 @contextmanager
-def transfers(run):
+def transfers(run, may_deadlock=False):
+    """With `may_deadlock`, MySQL may undo a transfer that meets the lock on several tables."""
     stop, done = threading.Event(), []
 
     def move_money():
@@ -37,8 +40,14 @@ def transfers(run):
             payer, payee = rng.sample(BANKS, 2)
             amount = rng.randrange(1, 10_000)
             run("BEGIN")
-            run(f"UPDATE {payer} SET balance = balance - {amount} WHERE id = {rng.randrange(ACCOUNTS)}")
-            run(f"UPDATE {payee} SET balance = balance + {amount} WHERE id = {rng.randrange(ACCOUNTS)}")
+            try:
+                run(f"UPDATE {payer} SET balance = balance - {amount} WHERE id = {rng.randrange(ACCOUNTS)}")
+                run(f"UPDATE {payee} SET balance = balance + {amount} WHERE id = {rng.randrange(ACCOUNTS)}")
+            except pymysql.OperationalError as error:
+                if not (may_deadlock and error.args[0] == ER.LOCK_DEADLOCK):
+                    raise
+                run("ROLLBACK")
+                continue
             run("COMMIT")
             done.append(time.monotonic())
 
@@ -57,7 +66,7 @@ def copy_banks(cli, reader, run, consistency="snapshot"):
     """Throttled, so that many transfers fall between the first table and the last."""
     entries = {bank: (reader(bank), connector("streamwriter")) for bank in BANKS}
     speed = {"channel": 2, "record": 3 * ACCOUNTS * len(BANKS)}
-    with transfers(run):
+    with transfers(run, may_deadlock=consistency == "lock"):
         result = cli.run(together(entries, consistency=consistency, speed=speed)).succeeded()
     balances = [int(line.split()[1]) for line in result.stdout.splitlines()]
     assert len(balances) == ACCOUNTS * len(BANKS)
