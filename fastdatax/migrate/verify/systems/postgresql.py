@@ -32,6 +32,7 @@ _MAY_ROUND = (
 _OF_DOUBLES = ("float8", *GEOMETRIC_TYPES)
 _FLOAT_ARRAYS = ("_float4", "_float8")  # which the hasher reads by itself
 _FINE_TIME = r"(?i)\.\d{6}0*[1-9]|\.\d+\s*(y|dec|c|mille)"  # past microseconds, or a part of a year
+_LONG_NUMBER = r"[.\d]{16}"  # which a double may not keep
 _HEADER = 4  # which a length's modifier includes
 
 
@@ -81,4 +82,6 @@ def _doubts(name: str, is_typed: bool) -> str:
     """Gives a pattern for the texts that the server could round as it parses them, if there are any."""
     if name in _MAY_ROUND or "." in name or (is_typed and name != "_numeric"):
         return "^"
+    if name.removeprefix("_") in GEOMETRIC_TYPES:
+        return _LONG_NUMBER
     return _FINE_TIME if time_element(name) else ""
